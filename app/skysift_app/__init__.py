@@ -1,0 +1,1 @@
+"""Skysift's window and command line."""

@@ -1,0 +1,1 @@
+"""The zoomable view of an image and its boxes."""

@@ -1,0 +1,27 @@
+"""Showing a job's progress on stderr."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skysift.core.progress import Notice, Progress, Progressed
+
+
+@contextmanager
+def console_progress() -> Iterator[Progress]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, redirect_stdout=False) as display:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def show(event: object) -> None:
+            if isinstance(event, Notice):
+                console.print(event.message)
+            elif isinstance(event, Progressed):
+                if event.stage not in tasks:
+                    tasks[event.stage] = display.add_task(event.stage, total=None)
+                display.update(tasks[event.stage], completed=event.done, total=event.total or None)
+
+        yield Progress(show)

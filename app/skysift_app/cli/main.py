@@ -1,0 +1,41 @@
+"""The `skysift` command."""
+
+import multiprocessing
+import sys
+
+import typer
+
+from skysift.core.errors import explain
+from skysift_app.cli import detect, project, window
+
+app = typer.Typer(
+    help="Review drone survey imagery. `skysift [PATH]` opens the window, on a project or a folder of imagery.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+COMMANDS = {
+    "open": window.open_window,
+    "demo": window.demo,
+    "add": project.add,
+    "detect": detect.detect,
+    "info": project.info,
+}
+for name, command in COMMANDS.items():
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command(name)(command)
+
+
+def main() -> None:
+    multiprocessing.freeze_support()
+    arguments = sys.argv[1:]
+    if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
+        arguments.insert(0, "open")
+    try:
+        app(arguments, prog_name="skysift")
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        sys.exit(f"skysift: {message}")

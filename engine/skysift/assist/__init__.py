@@ -1,0 +1,1 @@
+"""Tools that save the operator work."""

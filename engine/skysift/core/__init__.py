@@ -1,0 +1,1 @@
+"""Value types, errors and progress, shared by everything else."""

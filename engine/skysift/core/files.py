@@ -1,0 +1,27 @@
+"""Writing files and folders so that nobody ever sees half of one."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `target`. The file or folder made there takes its place only on success."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex[:8]}.partial{target.suffix}")
+    try:
+        yield draft
+        for path in draft.rglob("*") if draft.is_dir() else [draft]:
+            if path.is_file():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,67 @@
+"""How a long job reports, and how it is stopped."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from skysift.core.errors import Cancelled
+
+T = TypeVar("T")
+REPORT_INTERVAL_S = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Progressed:
+    stage: str
+    done: float
+    total: float
+    seconds_left: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that the user should hear of, though the job goes on."""
+
+    message: str
+
+
+class Progress:
+    """A job's line to its caller. Every long function takes one as its `progress` keyword."""
+
+    def __init__(self, listener: Callable[[object], None] | None = None) -> None:
+        self._listener = listener
+        self._stage, self._began_s, self._done_at_start, self._reported_s = "", 0.0, 0.0, 0.0
+        self.cancelled = threading.Event()
+        self.inbox: queue.Queue[object] = queue.Queue()
+
+    def emit(self, event: object) -> None:
+        if self._listener:
+            self._listener(event)
+
+    def notice(self, message: str) -> None:
+        self.emit(Notice(message))
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def update(self, stage: str, done: float, total: float) -> None:
+        """Report a position, or raise Cancelled. A total of 0 means that the end is not known."""
+        self.check()
+        now_s = time.monotonic()
+        if stage != self._stage or done <= self._done_at_start:
+            self._stage, self._began_s, self._done_at_start = stage, now_s, done
+        elif done != total and now_s - self._reported_s < REPORT_INTERVAL_S:
+            return
+        self._reported_s, gained = now_s, done - self._done_at_start
+        left_s = (now_s - self._began_s) * (total - done) / gained if gained and total else None
+        self.emit(Progressed(stage, done, total, left_s))
+
+    def track(self, stage: str, items: Collection[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self.update(stage, done, len(items))
+            yield item
+        self.update(stage, len(items), len(items))

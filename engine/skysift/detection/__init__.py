@@ -1,0 +1,1 @@
+"""From an image to boxes: back ends, tiles and merging."""

@@ -1,0 +1,1 @@
+"""Label and map formats, one module each."""

@@ -1,0 +1,1 @@
+"""From pixels to the ground, and counting each object once."""

@@ -1,0 +1,123 @@
+"""Running an engine function in a process of its own."""
+
+import atexit
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from skysift.core.errors import Cancelled, explain
+from skysift.core.progress import Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    result: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    message: str
+    details: str = ""
+    """A traceback, when the fault is ours."""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failed":
+        if message := explain(error):
+            return cls(message)
+        return cls(f"Something went wrong: {error}", "".join(traceback.format_exception(error)))
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """The job was cancelled."""
+
+
+Outcome = Finished | Failed | Stopped
+
+
+def outcome_of(job: Callable[[], object]) -> Outcome:
+    try:
+        return Finished(job())
+    except Cancelled:
+        return Stopped()
+    except Exception as error:  # noqa: BLE001 - every failure has to reach the caller, as an event
+        return Failed.of(error)
+
+
+class Worker:
+    """Calls `function(*arguments, progress=...)` in a new process, which ends when this one does.
+
+    `function` is named as "module:name", so that this process never imports it. `listener` is called on another
+    thread with each event that the function emits, and last with exactly one Outcome.
+    """
+
+    def __init__(self, function: str, *arguments: object, listener: Callable[[object], None]) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._listener, self._cancelled, self._send_lock = listener, False, threading.Lock()
+        self.process = context.Process(target=_serve, args=(far_end, function), name=function)
+        self.process.start()
+        far_end.close()
+        atexit.register(self.process.kill)
+        self._arguments_sent = threading.Event()
+        self._relay = threading.Thread(target=self._relay_events, args=(arguments,), daemon=True)
+        self._relay.start()
+
+    def send(self, message: object) -> None:
+        """Put a message in the function's `progress.inbox`."""
+        self._arguments_sent.wait()
+        with self._send_lock, suppress(OSError):  # a dead worker is reported by the relay
+            self._pipe.send(message)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.process.kill()
+
+    def wait(self) -> None:
+        self._relay.join()
+
+    def _relay_events(self, arguments: tuple[object, ...]) -> None:
+        outcome = None
+        try:
+            with suppress(EOFError, OSError):
+                self._pipe.send(arguments)  # here, because a large message waits for the process to start
+                self._arguments_sent.set()
+                while not isinstance(event := self._pipe.recv(), Outcome):
+                    self._listener(event)
+                outcome = event
+        finally:
+            self._arguments_sent.set()
+            self.process.kill()
+            self.process.join()
+            atexit.unregister(self.process.kill)
+            with self._send_lock:
+                self._pipe.close()
+            crash = Failed(f"The background process stopped unexpectedly (code {self.process.exitcode}).")
+            self._listener(outcome or (Stopped() if self._cancelled else crash))
+
+
+def _serve(pipe: Connection, function: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    lock = threading.Lock()
+
+    def emit(event: object) -> None:
+        with lock, suppress(OSError):
+            pipe.send(event)
+
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                progress.inbox.put(pipe.recv())
+        os._exit(1)  # the parent has gone
+
+    progress, arguments = Progress(emit), pipe.recv()
+    threading.Thread(target=listen, daemon=True).start()
+    emit(outcome_of(lambda: pkgutil.resolve_name(function)(*arguments, progress=progress)))

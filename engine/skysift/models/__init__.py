@@ -1,0 +1,1 @@
+"""Model cards, architectures and the catalogue. Nothing here imports torch."""

@@ -1,0 +1,74 @@
+"""A model as data: a folder with a card, weights and the graph derived from them."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from skysift.core.errors import InputError
+from skysift.core.files import replacing
+from skysift.models.architecture import Architecture, load_architecture
+
+CARD_FILE, WEIGHTS_FILE, ARCHITECTURE_FILE = "card.json", "weights.safetensors", "architecture.yaml"
+GRAPH_VERSION = 1
+GRAPH_FILE = f"graph-{GRAPH_VERSION}.onnx"
+
+
+class Card(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = Field(default=1, le=1)
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex, pattern=r"^[\w-]+$")
+    """Never changes; labels, suggestions and other cards refer to it."""
+    name: str
+    architecture: str
+    classes: list[str] = Field(min_length=1)
+    aliases: dict[str, list[str]] = {}
+    """Other names that a project may use, each with the model's classes that it covers."""
+    pixel_scale: float = Field(default=1.0, gt=0)
+    """The factor by which images were resized for training."""
+    ground_m_per_px: float | None = None
+    """The ground resolution that the network saw, after resizing."""
+    coarsest_m_per_px: dict[str, float] = {}
+    """By class, a ground resolution down to which it is still found."""
+    threshold: float = 0.25
+    parameters: int = 0
+    gflops: float | None = None
+    """At 640 x 640 px."""
+    parent: str | None = None
+    created_at: str | None = None
+    trained_on: str = ""
+    training_fingerprints: list[str] = []
+    """Of every image that this model or its ancestors were trained on, where known."""
+    terms: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    folder: Path
+    card: Card
+
+    @classmethod
+    def load(cls, folder: Path) -> "Model":
+        try:
+            return cls(folder, Card.model_validate_json((folder / CARD_FILE).read_bytes()))
+        except ValidationError as error:
+            raise InputError(f"{folder / CARD_FILE} is damaged, or from a newer Skysift: {error}") from error
+
+    @property
+    def weights_path(self) -> Path:
+        return self.folder / WEIGHTS_FILE
+
+    @property
+    def graph_path(self) -> Path:
+        return self.folder / GRAPH_FILE
+
+    @property
+    def architecture(self) -> Architecture:
+        own = self.folder / ARCHITECTURE_FILE
+        return load_architecture(own if own.exists() else self.card.architecture)
+
+    def save_card(self) -> None:
+        with replacing(self.folder / CARD_FILE) as draft:
+            draft.write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")

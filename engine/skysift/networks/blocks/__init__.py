@@ -1,0 +1,1 @@
+"""The blocks that architectures name, one idea a file."""

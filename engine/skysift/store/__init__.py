@@ -1,0 +1,1 @@
+"""A project's database: schema, queries and reversible edits."""

@@ -1,0 +1,133 @@
+"""Finished ground: the only pixels that teach or judge a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sqlalchemy import and_, func, literal, select
+from sqlalchemy.dialects.sqlite import insert
+
+from skysift.core.boxes import Boxes
+from skysift.core.window import Window
+from skysift.store.classes import Classes
+from skysift.store.database import Database
+from skysift.store.images import ImageRecord, Images
+from skysift.store.labels import Labels
+from skysift.store.schema.imagery import images
+from skysift.store.schema.labelling import classes, finished, splits
+from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, xyxy_of
+
+IS_WHOLE_IMAGE = and_(
+    finished.c.image_id == images.c.id,
+    finished.c.x2 - finished.c.x1 == images.c.width,
+    finished.c.y2 - finished.c.y1 == images.c.height,
+)
+_GENERATION = select(func.coalesce(func.max(classes.c.generation), 0))
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "validation"
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """A finished photo, or a finished rectangle of an orthomosaic. Boxes are in the image's pixels."""
+
+    id: int
+    image: ImageRecord
+    window: Window
+    split: Split | None
+    class_ids: frozenset[int]
+    """The classes that are completely labelled here. Others are neither taught nor scored."""
+    labels: Boxes
+    """Labels and ignore regions that touch the window; some may reach outside it."""
+    rejections: Boxes
+
+
+class Ground:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def mark_done(self, image_ids: ArrayLike) -> None:
+        """Mark whole images as finished, for the classes that exist now."""
+        whole = select(
+            images.c.id, literal(0), literal(0), images.c.width, images.c.height, _GENERATION.scalar_subquery()
+        )
+        whole = whole.where(among(images.c.id, image_ids), images.c.width > 0)
+        with self._database.editing("Mark done") as connection:
+            generation = connection.scalar(_GENERATION)
+            again = select(finished.c.id).join(images, IS_WHOLE_IMAGE).where(among(images.c.id, image_ids))
+            older = (finished.c.id.in_(again), finished.c.generation < generation)
+            connection.execute(finished.update().where(*older).values(generation=generation))
+            new = whole.where(~select(finished.c.id).where(IS_WHOLE_IMAGE).exists())
+            connection.execute(finished.insert().from_select(("image_id", "x1", "y1", "x2", "y2", "generation"), new))
+
+    def mark_rectangle(self, image_id: int, window: Window, split: Split | None = None) -> None:
+        """Mark part of an image as finished. Rectangles may overlap."""
+        with self._database.editing("Mark ground done") as connection:
+            row = {"image_id": image_id, "generation": connection.scalar(_GENERATION), "split": split}
+            insert_columns(connection, finished, **corner_columns(window.xyxy), **row)
+
+    def reopen(self, image_ids: ArrayLike) -> None:
+        with self._database.editing("Mark not done") as connection:
+            connection.execute(finished.delete().where(among(finished.c.image_id, image_ids)))
+
+    def done_ids(self) -> set[int]:
+        with self._database.reading() as connection:
+            return set(connection.scalars(select(images.c.id).join(finished, IS_WHOLE_IMAGE)))
+
+    def rectangles(self, image_id: int) -> list[Window]:
+        with self._database.reading() as connection:
+            rows = fetch_array(connection, select(*xyxy_of(finished)).where(finished.c.image_id == image_id))
+        return [Window.around(row) for row in rows]
+
+    def splits(self) -> dict[int, Split]:
+        """By image id. An image keeps its split when it is reopened."""
+        with self._database.reading() as connection:
+            return {row.image_id: Split(row.split) for row in connection.execute(select(splits))}
+
+    def set_splits(self, images: Mapping[int, Split], patches: Mapping[int, Split] | None = None) -> None:
+        """Set the split of images and of single patches, by id. Inside an edit, this can be undone."""
+        statement = insert(splits)
+        statement = statement.on_conflict_do_update(
+            index_elements=["image_id"], set_={"split": statement.excluded.split}
+        )
+        with self._database.writing("splits") as connection:
+            if images:
+                connection.execute(statement, [{"image_id": id_, "split": split} for id_, split in images.items()])
+            for id_, split in (patches or {}).items():
+                connection.execute(finished.update().where(finished.c.id == id_).values(split=split))
+
+    def patches(self, split: Split | None = None) -> list[Patch]:
+        """All finished ground, or that of one split."""
+        own_split = func.coalesce(finished.c.split, splits.c.split)
+        query = select(finished, own_split.label("own_split")).outerjoin(
+            splits, splits.c.image_id == finished.c.image_id
+        )
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                (query.where(own_split == split) if split else query).order_by(finished.c.id)
+            ).all()
+        ids = [row.image_id for row in rows]
+        records = {image.id: image for image in Images(self._database).all(ids)}
+        store, known, nothing = Labels(self._database), Classes(self._database).all(), Boxes.of()
+        labels, rejections = store.by_image(ids), store.rejections_by_image(ids)
+        patches = []
+        for row in rows:
+            window = Window.around(np.array((row.x1, row.y1, row.x2, row.y2)))
+            drawn, rejected = (boxes.get(row.image_id, nothing) for boxes in (labels, rejections))
+            patches.append(
+                Patch(
+                    row.id,
+                    records[row.image_id],
+                    window,
+                    Split(row.own_split) if row.own_split else None,
+                    frozenset(c.id for c in known if c.generation <= row.generation),
+                    drawn[window.touches(drawn.xyxy)],
+                    rejected[window.touches(rejected.xyxy)],
+                )
+            )
+        return patches

@@ -1,0 +1,23 @@
+"""Tables for image files and the project's settings."""
+
+from sqlalchemy import JSON, Column, ForeignKey, Integer, Text, UniqueConstraint
+
+from skysift.store.schema.base import table
+
+settings = table("settings", Column("key", Text, nullable=False, unique=True), Column("value", JSON))
+
+roots = table("roots", Column("path", Text, nullable=False))
+
+images = table(
+    "images",
+    Column("root_id", ForeignKey("roots.id"), nullable=False),
+    Column("path", Text, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("fingerprint", Text, nullable=False, index=True),
+    Column("camera", JSON, nullable=False),
+    Column("bands", JSON),
+    Column("problem", Text),
+    UniqueConstraint("root_id", "path"),
+    undoable=True,
+)

@@ -1,0 +1,61 @@
+"""Keeping `suggestions.decided` true to the labels and rejections."""
+
+import numpy as np
+from sqlalchemy import Connection, and_, func, select, union
+
+from skysift.core.arrays import Mask
+from skysift.core.boxes import IGNORE, Boxes, areas
+from skysift.core.overlap import intersection, overlapping_pairs
+from skysift.core.window import Window
+from skysift.store.history import Change
+from skysift.store.schema.labelling import class_links, labels, rejections, suggestions
+from skysift.store.sql import among, fetch_array, touching, xyxy_of
+
+SAME_CLASS_IOU = 0.5
+# Higher, so that accepting a motorbike does not hide its rider.
+OTHER_CLASS_IOU = 0.7
+LINKED = and_(class_links.c.model_id == suggestions.c.model_id, class_links.c.model_class == suggestions.c.model_class)
+
+
+def decided(connection: Connection, image_id: int, found: Boxes) -> Mask:
+    """Which of these suggestions a label, an ignore region or a rejection covers."""
+    covered = np.zeros(len(found), bool)
+    for table in (labels, rejections) if len(found) else ():
+        query = select(*xyxy_of(table), func.coalesce(table.c.class_id, IGNORE))
+        rows = fetch_array(
+            connection, query.where(table.c.image_id == image_id, touching(table, Window.around(found.xyxy)))
+        )
+        if len(rows):
+            mine, theirs, overlap = overlapping_pairs(found.xyxy, rows[:, :4])
+            hit = (overlap >= SAME_CLASS_IOU) & (found.class_ids[mine] == rows[theirs, 4])
+            if table is labels:
+                mostly_inside = intersection(found.xyxy[mine], rows[theirs, :4]) > areas(found.xyxy[mine]) / 2
+                hit |= np.where(rows[theirs, 4] == IGNORE, mostly_inside, overlap >= OTHER_CLASS_IOU)
+            covered[mine[hit]] = True
+    return covered
+
+
+def settle(connection: Connection, image_id: int, area: Window | None) -> None:
+    query = select(
+        *xyxy_of(suggestions), func.coalesce(class_links.c.class_id, 0), suggestions.c.id, suggestions.c.decided
+    )
+    query = query.outerjoin_from(suggestions, class_links, LINKED)
+    rows = fetch_array(connection, query.where(suggestions.c.image_id == image_id, touching(suggestions, area)))
+    found = Boxes.of(rows[:, :4], rows[:, 4], ids=rows[:, 5])
+    flipped = found.ids[decided(connection, image_id, found) != rows[:, 6]]
+    if len(flipped):
+        connection.execute(
+            suggestions.update().where(among(suggestions.c.id, flipped)).values(decided=~suggestions.c.decided)
+        )
+
+
+def settle_change(connection: Connection, change: Change) -> None:
+    changed = change.areas if change.tables & {"labels", "rejections"} else {}
+    if "class_links" in change.tables:
+        judged = connection.scalars(union(select(labels.c.image_id), select(rejections.c.image_id)))
+        changed = changed | dict.fromkeys(judged)
+    if len(changed) > 1:
+        searched = select(suggestions.c.image_id).where(among(suggestions.c.image_id, list(changed))).distinct()
+        changed = {image_id: changed[image_id] for image_id in connection.scalars(searched)}
+    for image_id, area in changed.items():
+        settle(connection, image_id, area)

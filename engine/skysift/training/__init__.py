@@ -1,0 +1,1 @@
+"""Fine-tuning: chips, augmentation, assignment, losses and the loop."""

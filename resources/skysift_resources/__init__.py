@@ -1,0 +1,7 @@
+"""Files that ship with Skysift."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+ARCHITECTURES = FOLDER / "architectures"
+MODELS = FOLDER / "models"

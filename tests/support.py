@@ -1,0 +1,37 @@
+"""Helpers that tests and benchmarks share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from skysift.store.intake import add_imagery
+
+SHARED = Path(__file__).parents[2] / "shared"
+DATA = SHARED / "data"
+needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="the real imagery in ../shared is not here")
+
+
+def skysift(*arguments, check=True, **options):
+    """Run the real command in a process of its own."""
+    command = [sys.executable, "-m", "skysift_app", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert not check or result.returncode == 0, result.stderr
+    return result
+
+
+def write_noise(path, width=320, height=240, seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)).save(path)
+    return path
+
+
+def add_noise_photos(project, count=1, width=320, height=240):
+    """Add photos of noise to a project and return their ids."""
+    folder = project.folder.parent / "photos"
+    for number in range(count):
+        write_noise(folder / f"{number:03}.jpg", width, height, number)
+    return add_imagery(project, [folder])
