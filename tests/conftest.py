@@ -25,3 +25,27 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def model():
     return Catalogue().find(DEFAULT_MODEL)
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    from skysift_app.shell.application import create_application
+
+    return create_application()
+
+
+@pytest.fixture
+def window(qtbot):
+    """The real main window, shown and active, with no project open."""
+    from skysift_app.shell.main_window import MainWindow
+
+    made = MainWindow()
+    made.resize(1366, 740)
+    with qtbot.waitActive(made):
+        made.show()
+        made.activateWindow()
+    yield made
+    if made.workspace:
+        made.workspace.pages.clear()  # so that no page can ask whether to close
+    made.close()
+    made.deleteLater()

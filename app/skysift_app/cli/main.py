@@ -2,11 +2,12 @@
 
 import multiprocessing
 import sys
+from typing import Any
 
 import typer
 
 from skysift.core.errors import explain
-from skysift_app.cli import detect, project, window
+from skysift_app.cli import compare, count, detect, exchange, project, train, window
 
 app = typer.Typer(
     help="Review drone survey imagery. `skysift [PATH]` opens the window, on a project or a folder of imagery.",
@@ -14,11 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-COMMANDS = {
+COMMANDS: dict[str, Any] = {
     "open": window.open_window,
     "demo": window.demo,
     "add": project.add,
+    **exchange.COMMANDS,
     "detect": detect.detect,
+    **train.COMMANDS,
+    **compare.COMMANDS,
+    **count.COMMANDS,
     "info": project.info,
 }
 for name, command in COMMANDS.items():

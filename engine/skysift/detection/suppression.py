@@ -12,19 +12,24 @@ from skysift.models.architecture import Choice
 
 
 def nms(cells: Detections, iou: float = 0.6) -> Detections:
-    """Greedy suppression across classes. A survivor takes each class's best score among the cells it removed."""
+    """Greedy suppression across classes.
+
+    A survivor takes each class's best score among the cells it removed, and the mean of the boxes that agree with it.
+    """
     cells = cells[np.argsort(-cells.scores, kind="stable")]
-    rows, others, _ = overlapping_pairs(cells.xyxy, cells.xyxy, iou)
+    rows, others, overlap = overlapping_pairs(cells.xyxy, cells.xyxy, iou)
     starts = np.searchsorted(rows, np.arange(len(cells) + 1)).tolist()
     owner = np.full(len(cells), len(cells))
     for row in range(len(cells)):
         if owner[row] >= row:
             near = others[starts[row] : starts[row + 1]]
             owner[near] = np.minimum(owner[near], row)
-            owner[row] = row
-    scores = cells.class_scores.copy()
+    scores, summed = cells.class_scores.copy(), np.zeros((len(cells), 4))
     np.maximum.at(scores, owner, cells.class_scores)
-    return Detections(cells.xyxy, scores)[owner == np.arange(len(cells))]
+    votes = (cells.scores[others] * overlap) ** 2
+    np.add.at(summed, rows, cells.xyxy[others] * votes[:, None])
+    voted = summed / np.bincount(rows, votes, len(cells))[:, None]
+    return Detections(voted, scores)[owner == np.arange(len(cells))]
 
 
 SUPPRESSIONS: dict[str, Callable[..., Detections]] = {"nms": nms}

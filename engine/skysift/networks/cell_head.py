@@ -36,6 +36,8 @@ class CellHead(Head):
             for c in channels
         )
         self.dfl = DFL(BINS)
+        box_branch: Any
+        class_branch: Any
         for box_branch, class_branch, stride in zip(self.cv2, self.cv3, strides, strict=True):
             nn.init.constant_(box_branch[-1].bias, 2.0)
             # A prior of five objects in 640 x 640 px.
@@ -89,7 +91,7 @@ def _box_bins_at(x: Tensor, branch: Any, wanted: Tensor, places: Tensor) -> Tens
     marks = F.pad(needed, (1, 1, 1, 1)).flatten().long()
     slots = marks.cumsum(0) * marks
     hidden = _convolve_rows(F.pad(hidden, (0, 0, 1, 0)), slots[_neighbours(places, x.shape[3])], second)
-    return hidden @ last.weight.flatten(1).T + last.bias  # type: ignore[no-any-return]
+    return hidden @ last.weight.flatten(1).T + last.bias
 
 
 def _neighbours(places: Tensor, width: int) -> Tensor:

@@ -35,7 +35,7 @@ class Classes:
         self._database = database
 
     def all(self) -> list[ObjectClass]:
-        query = select(classes.c["id", "name", "colour", "generation"]).order_by(classes.c.position)
+        query = select(*classes.c["id", "name", "colour", "generation"]).order_by(classes.c.position)
         with self._database.reading() as connection:
             return [ObjectClass(*row) for row in connection.execute(query)]
 
@@ -119,7 +119,7 @@ class Classes:
         with self._database.writing() as connection:
             for name in card.classes if adopt and not self.all() else ():
                 self._insert(name)
-            query = select(class_links.c["model_class", "class_id"]).where(class_links.c.model_id == card.id)
+            query = select(*class_links.c["model_class", "class_id"]).where(class_links.c.model_id == card.id)
             stored = {row.model_class: row.class_id for row in connection.execute(query)}
             for model_class, class_id in enumerate(self.map_for(card).tolist()):
                 if class_id not in (UNMAPPED, stored.get(model_class)):

@@ -108,7 +108,7 @@ class Labels:
     def _reject_proposed(self, which: ColumnElement[bool]) -> None:
         # Otherwise the suggestion behind a label would show again as soon as the label left its place.
         names = ("image_id", "x1", "y1", "x2", "y2", "class_id")
-        proposed = select(labels.c[names]).where(
+        proposed = select(*labels.c[names]).where(
             which, labels.c.proposed_by.is_not(None), labels.c.class_id.is_not(None)
         )
         with self._database.writing() as connection:

@@ -1,5 +1,6 @@
 """A line of figures for each image, for lists of the whole project."""
 
+import itertools
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -34,4 +35,4 @@ def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLik
         rows = connection.execute(
             (query if ids is None else query.where(among(images.c.id, ids))).order_by(images.c.id)
         )
-        return [ImageSummary(*row) for row in rows]
+        return list(itertools.starmap(ImageSummary, rows))

@@ -65,7 +65,7 @@ class Suggestions:
 
     def searches(self, model_id: str) -> dict[int, Search]:
         """The images that the model has been run on."""
-        query = select(searches.c["image_id", "min_score", "scale"]).where(searches.c.model_id == model_id)
+        query = select(*searches.c["image_id", "min_score", "scale"]).where(searches.c.model_id == model_id)
         with self._database.reading() as connection:
             return {image_id: Search(min_score, scale) for image_id, min_score, scale in connection.execute(query)}
 

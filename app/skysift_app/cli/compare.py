@@ -1,0 +1,3 @@
+"""`skysift compare`."""
+
+COMMANDS: dict[str, object] = {}

@@ -1,0 +1,3 @@
+"""`skysift count`."""
+
+COMMANDS: dict[str, object] = {}

@@ -1,0 +1,3 @@
+"""`skysift exchange`."""
+
+COMMANDS: dict[str, object] = {}

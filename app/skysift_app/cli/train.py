@@ -1,0 +1,3 @@
+"""`skysift train`."""
+
+COMMANDS: dict[str, object] = {}

@@ -1,0 +1,7 @@
+"""The Compare page."""
+
+from skysift_app.shell.page import Page
+
+
+class ComparePage(Page):
+    pass

@@ -1,0 +1,1 @@
+"""Imagery and labels in and out, from the window."""

@@ -1,0 +1,14 @@
+"""The Label page's side of the tools that save work."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+
+if TYPE_CHECKING:
+    from skysift_app.label.page import LabelPage
+
+
+class Assist(QObject):
+    def __init__(self, page: "LabelPage") -> None:
+        super().__init__(page)
+        self._page = page

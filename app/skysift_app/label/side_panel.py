@@ -1,0 +1,89 @@
+"""The model, the score, the classes and the selected box."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QFrame, QSlider
+
+from skysift.core.boxes import Occlusion
+from skysift.store.suggestions import STORED_MIN_SCORE
+from skysift_app.label.class_list import ClassList
+from skysift_app.label.editor import Editor
+from skysift_app.shell.session import Session
+from skysift_app.shell.widgets import STRETCH, column, frame, row, text
+
+
+class SidePanel(QFrame):
+    def __init__(self, session: Session, editor: Editor) -> None:
+        super().__init__()
+        self.setProperty("role", "panel")
+        self._session, self._editor = session, editor
+        self.model, self.occlusion, self.slider = QComboBox(), QComboBox(), QSlider(Qt.Orientation.Horizontal)
+        self._score, self._title, self._details = text(), text("", "heading"), text("", "muted", wrap=True)
+        self.classes = ClassList(session, editor)
+        for control in (self.model, self.occlusion, self.slider):
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.model.activated.connect(lambda: session.use_model(session.project.models.find(self.model.currentData())))
+        self.slider.setRange(round(100 * STORED_MIN_SCORE), 99)
+        self.slider.valueChanged.connect(self._slide)
+        self.slider.sliderReleased.connect(self._slide)
+        self.occlusion.addItems([f"Occlusion: {level.name.lower()}" for level in Occlusion])
+        self.occlusion.activated.connect(lambda place: editor.set_occlusion(list(Occlusion)[place]))
+        score = row(text("Show scores from", "muted"), STRETCH, self._score)
+        selected = frame(column(self._title, self._details, self.occlusion, margin=10, spacing=4), "card")
+        self.setLayout(
+            column(
+                text("Model", "heading"),
+                self.model,
+                score,
+                self.slider,
+                self.classes,
+                selected,
+                margin=10,
+                grow=self.classes,
+            )
+        )
+        session.models_changed.connect(self._show_model)
+        session.threshold_changed.connect(self._show_score)
+        session.model_changed.connect(self._show_model)
+        editor.selection_changed.connect(self._show_selection)
+        self._show_model()
+        self._show_score()
+        self._show_selection()
+
+    def _slide(self) -> None:
+        self._session.set_min_score(self.slider.value() / 100, keep=not self.slider.isSliderDown())
+
+    def _show_model(self) -> None:
+        self.model.clear()
+        for model in self._session.project.models.all():
+            self.model.addItem(model.card.name, model.card.id)
+        self.model.setCurrentIndex(self.model.findData(self._session.model.card.id))
+
+    def _show_score(self) -> None:
+        self._score.setText(f"{self._session.min_score:.2f}")
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(100 * self._session.min_score))
+        self.slider.blockSignals(False)
+
+    def _show_selection(self) -> None:
+        boxes, session = self._editor.selected, self._session
+        self.occlusion.setVisible(len(boxes.objects) > 0)
+        if not len(boxes):
+            self._title.setText("Nothing selected")
+            self._details.setText("Tab steps through the boxes. Enter accepts, Del rejects, W draws, ? lists the keys.")
+            return
+        self.occlusion.setCurrentIndex(list(Occlusion).index(Occlusion(boxes.occlusion[0])))
+        if len(boxes) > 1:
+            self._title.setText(f"{len(boxes):,} boxes")
+            self._details.setText(f"{np.count_nonzero(boxes.ids < 0):,} of them are suggestions")
+            return
+        name = next((known.name for known in session.classes if known.id == boxes.class_ids[0]), "Ignore region")
+        details = "{:.0f} x {:.0f} px".format(*boxes.sizes_px[0])
+        if boxes.ids[0] < 0:
+            scores = session.project.suggestions.class_scores(-int(boxes.ids[0]))
+            others = sorted(zip(scores, session.model.card.classes, strict=False), reverse=True)[1:3]
+            name = f"{name}? {boxes.scores[0]:.2f}"
+            details += "".join(f"\nor {other} {score:.2f}" for score, other in others if score >= STORED_MIN_SCORE)
+        self._title.setText(name)
+        self._details.setText(details)

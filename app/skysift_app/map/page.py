@@ -1,0 +1,7 @@
+"""The Map page."""
+
+from skysift_app.shell.page import Page
+
+
+class MapPage(Page):
+    pass

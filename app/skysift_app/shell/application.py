@@ -1,0 +1,50 @@
+"""Starting Qt and the window."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from skysift.jobs.worker import Failed
+from skysift_app.shell import theme
+from skysift_app.shell.main_window import MainWindow
+from skysift_app.shell.session import Message
+from skysift_app.shell.settings import settings
+from skysift_resources import FOLDER
+
+
+def create_application() -> QApplication:
+    # Importing opencv-python points these at its own copy of Qt, whose plugins ours cannot load.
+    for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
+        if "cv2" in os.environ.get(name, ""):
+            del os.environ[name]
+    application = QApplication(["skysift"])
+    application.setApplicationName("Skysift")
+    application.setDesktopFileName("skysift")
+    application.setWindowIcon(QIcon(str(FOLDER / "icons" / "skysift.svg")))
+    application.setStyle("Fusion")
+    theme.apply(str(settings().value("theme", "dark")))
+    return application
+
+
+def run(path: Path | None = None, *, demo: bool = False) -> int:
+    application, window = create_application(), MainWindow()
+
+    def show_error(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+        failure = Failed.of(error)
+        print(failure.details or failure.message, file=sys.stderr)
+        window.banner.post(Message(failure.message, "bad", details=failure.details))
+
+    sys.excepthook = show_error
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every edit is already on disk
+    window.show()
+    if demo:
+        QTimer.singleShot(0, window.open_demo)
+    elif path:
+        QTimer.singleShot(0, lambda: window.open_path(path))
+    return application.exec()

@@ -1,0 +1,118 @@
+"""The window: it opens and closes projects, and routes actions."""
+
+from operator import attrgetter
+from pathlib import Path
+
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
+
+from skysift.store.intake import open_or_start
+from skysift.store.project import is_project
+from skysift_app.shell import theme
+from skysift_app.shell.action import Action
+from skysift_app.shell.actions import WINDOW_ACTIONS
+from skysift_app.shell.banner import Banner
+from skysift_app.shell.commands import Commands
+from skysift_app.shell.keys_dialog import KeysDialog
+from skysift_app.shell.session import Session
+from skysift_app.shell.settings import remember_project, settings
+from skysift_app.shell.status import JobStatus
+from skysift_app.shell.welcome import Welcome
+from skysift_app.shell.widgets import column, frame, text
+from skysift_app.shell.workspace import Workspace
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.commands, self.banner, self.status = Commands(self, self._run), Banner(), text()
+        self.workspace: Workspace | None = None
+        self.jobs: JobStatus | None = None
+        self.body = QWidget()
+        self._layout = column(self.banner, self.body, spacing=0)
+        self.setCentralWidget(frame(self._layout))
+        self.status.setMinimumWidth(1)
+        self.statusBar().addWidget(self.status, 1)
+        self.statusBar().setSizeGripEnabled(False)
+        self.setAcceptDrops(True)
+        self.resize(1366, 740)
+        if geometry := settings().value("geometry"):
+            self.restoreGeometry(geometry)
+        self._show_welcome()
+
+    def _run(self, action: Action) -> None:
+        target = self.workspace.page if self.workspace and action not in WINDOW_ACTIONS else self
+        attrgetter(action.run)(target)(*action.arguments)
+
+    def _set_body(self, body: QWidget, title: str) -> None:
+        self.body.hide()
+        self.body.deleteLater()
+        self.body = body
+        self._layout.addWidget(body, 1)
+        self.setWindowTitle(title)
+        self.status.clear()
+
+    def _show_welcome(self) -> None:
+        self._set_body(Welcome(self.choose_folder, self.open_demo, self.open_path), "Skysift")
+        self.commands.offer(None)
+
+    def open_path(self, path: Path) -> None:
+        """Open a project, or imagery in the project that is kept for it."""
+        if not self.close_project():
+            return
+        project, imagery = open_or_start(path)
+        session = Session(project)
+        session.told.connect(self.banner.post)
+        self.workspace, self.jobs = Workspace(session, self.commands), JobStatus(session)
+        self.workspace.status_changed.connect(self.status.setText)
+        self.statusBar().addPermanentWidget(self.jobs)
+        self._set_body(self.workspace, f"{project.name} - Skysift")
+        if imagery:
+            session.add_imagery(imagery)
+        self.workspace.show_page("label")
+        remember_project(project.folder)
+
+    def open_demo(self) -> None:
+        raise NotImplementedError
+
+    def close_project(self) -> bool:
+        if self.workspace and self.jobs:
+            for reason in filter(None, (page.close_reason() for page in self.workspace.pages.values())):
+                if QMessageBox.question(self, "Skysift", f"{reason} Close anyway?") != QMessageBox.StandardButton.Yes:
+                    return False
+            session, self.workspace = self.workspace.session, None
+            self.jobs.deleteLater()
+            self.banner.clear()
+            self._show_welcome()
+            session.close()
+        return True
+
+    def choose_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of photos, or a project"):
+            self.open_path(Path(chosen))
+
+    def choose_image(self) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic")[0]:
+            self.open_path(Path(chosen))
+
+    def switch_theme(self) -> None:
+        name = "light" if theme.current() is theme.THEMES["dark"] else "dark"
+        settings().setValue("theme", name)
+        theme.apply(name)
+
+    def show_keys(self) -> None:
+        KeysDialog(self, self.commands).show()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if self.workspace is None or is_project(paths[0]):
+            self.open_path(paths.pop(0))
+        if self.workspace and paths:
+            self.workspace.exchange.take(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        settings().setValue("geometry", self.saveGeometry())
+        event.setAccepted(self.close_project())

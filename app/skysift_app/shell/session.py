@@ -1,0 +1,156 @@
+"""An open project: the state that pages share, and its running jobs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from skysift.core.arrays import Floats
+from skysift.core.progress import Notice, Progress
+from skysift.jobs.worker import Failed
+from skysift.models.card import Model
+from skysift.store.history import Change
+from skysift.store.images import ImageRecord
+from skysift.store.intake import add_imagery
+from skysift.store.project import Project
+from skysift_app.canvas.tile_store import TileStore
+from skysift_app.shell.detecting import DetectionTask
+from skysift_app.shell.tasks import ProcessTask, Task, ThreadTask
+
+T = TypeVar("T", bound=Task)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Shown in the banner, never in a modal dialog. The role is good, warning or bad."""
+
+    text: str
+    role: str = "warning"
+    offer: tuple[str, Callable[[], object]] | None = None
+    details: str = ""
+
+
+class Session(QObject):
+    changed = Signal(object)
+    """A Change, soon after each commit, whichever thread made it."""
+    classes_changed = Signal()
+    image_changed = Signal()
+    model_changed = Signal()
+    """Another model is in use."""
+    models_changed = Signal()
+    """Emit it after adding, renaming or deleting a model."""
+    threshold_changed = Signal()
+    tasks_changed = Signal()
+    backend_chosen = Signal(str)
+    told = Signal(object)
+    page_wanted = Signal(str, object)
+    """A page's id, and a request for that page's `receive`."""
+    _committed = Signal(object)
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self.project, self.tiles, self.closed = project, TileStore(), False
+        self.classes = project.classes.all()
+        self.image: ImageRecord | None = None
+        self.tasks: list[Task] = []
+        self._committed.connect(self._hear, Qt.ConnectionType.QueuedConnection)
+        project.database.listeners.append(self._committed.emit)
+        self._start_model(project.default_model)
+        self.show_image(project.setting("image"))
+
+    def _hear(self, change: Change) -> None:
+        if self.closed:
+            return
+        if "classes" in change.tables:
+            self.classes = self.project.classes.all()
+            self.run("", lambda _: self.project.classes.link(self.model.card))
+            self.classes_changed.emit()
+        if "images" in change.tables:
+            self.show_image(self.image.id if self.image else None)
+            if not self.detection.stopped:
+                self.detection.start()
+        self.changed.emit(change)
+
+    def show_image(self, image_id: int | None) -> None:
+        """Make an image the current one; failing that, the first."""
+        images = self.project.images
+        image = (images.get(image_id) if image_id else None) or next(map(images.get, images.ids()), None)
+        if image != self.image:
+            self.image = image
+            if image:
+                self.detection.queue.show(image.id)
+            self.image_changed.emit()
+
+    def edit_at(self, image_id: int, xyxy: Floats | None = None) -> None:
+        """Open an image on the Label page, with the box at `xyxy` selected and zoomed to."""
+        self.show_image(image_id)
+        self.page_wanted.emit("label", xyxy)
+
+    def use_model(self, model: Model) -> None:
+        """Make a model the project's default, and suggest with it."""
+        self.project.set_default_model(model)
+        self.tasks.remove(self.detection)
+        self.detection.close()
+        self._start_model(model)
+        self.model_changed.emit()
+        self.threshold_changed.emit()
+
+    def _start_model(self, model: Model) -> None:
+        self.model, self.min_score = model, self.project.threshold(model)
+        self.run("", lambda _: self.project.classes.link(model.card))
+        self.detection = self._watch(DetectionTask(self.project, model))
+        self.detection.backend_chosen.connect(self.backend_chosen)
+        if self.image:
+            self.detection.queue.show(self.image.id)
+        self._start(self.detection)
+
+    def set_min_score(self, score: float, *, keep: bool = True) -> None:
+        self.min_score = score
+        if keep:
+            self.project.set_threshold(self.model, score)
+        self.threshold_changed.emit()
+
+    def add_imagery(self, paths: Sequence[Path]) -> Task:
+        return self.run("Adding photos", lambda progress: add_imagery(self.project, paths, progress=progress))
+
+    def run(self, title: str, job: Callable[[Progress], object]) -> ThreadTask:
+        """Start a job on a thread. With a title it shows in the status bar. A failure offers Retry."""
+        return self._start(self._watch(ThreadTask(title, job)))
+
+    def spawn(self, title: str, function: str, *arguments: object) -> ProcessTask:
+        """The same, in a process of its own: see Worker."""
+        return self._start(self._watch(ProcessTask(title, function, *arguments)))
+
+    def tell(self, text: str, role: str = "warning", offer: tuple[str, Callable[[], object]] | None = None) -> None:
+        self.told.emit(Message(text, role, offer))
+
+    def _start(self, task: T) -> T:
+        if not self.closed:
+            task.start()
+            self.tasks = list(dict.fromkeys([*self.tasks, task]))
+            self.tasks_changed.emit()
+        return task
+
+    def _watch(self, task: T) -> T:
+        def hear(event: object) -> None:
+            if isinstance(event, Notice):
+                self.tell(event.message)
+            elif isinstance(event, Failed):
+                self.told.emit(Message(event.message, "bad", ("Retry", lambda: self._start(task)), event.details))
+            self.tasks = [other for other in self.tasks if other.running]
+            self.tasks_changed.emit()
+
+        task.heard.connect(hear)
+        return task
+
+    def close(self) -> None:
+        self.closed = True
+        for task in self.tasks:
+            task.close()
+        self.tiles.close()
+        try:
+            self.project.set_setting("image", self.image and self.image.id)
+        finally:
+            self.project.close()

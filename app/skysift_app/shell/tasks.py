@@ -1,0 +1,88 @@
+"""Engine jobs, run off the main thread and heard on it."""
+
+import threading
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from skysift.core.progress import Progress, Progressed
+from skysift.jobs.worker import Failed, Finished, Outcome, Worker, outcome_of
+
+
+class Task(QObject):
+    """A job and its signals, which all arrive on the main thread. Made by Session.run and Session.spawn."""
+
+    heard = Signal(object)
+    """Every event, the Outcome included."""
+    finished = Signal(object)
+    failed = Signal(object)
+    ended = Signal()
+    _relayed = Signal(object)
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.title, self.running = title, False
+        self.progressed: Progressed | None = None
+        self._relayed.connect(self._hear, Qt.ConnectionType.QueuedConnection)
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def cancel(self) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Stop, wait, and say nothing more."""
+        self.running = False
+        self.cancel()
+
+    def _hear(self, event: object) -> None:
+        if not self.running:
+            return
+        self.running = not isinstance(event, Outcome)
+        if isinstance(event, Progressed):
+            self.progressed = event
+        self.heard.emit(event)
+        if isinstance(event, Finished):
+            self.finished.emit(event.result)
+        elif isinstance(event, Failed):
+            self.failed.emit(event)
+        if isinstance(event, Outcome):
+            self.ended.emit()
+
+
+class ThreadTask(Task):
+    def __init__(self, title: str, job: Callable[[Progress], object]) -> None:
+        super().__init__(title)
+        self._job = job
+
+    def start(self) -> None:
+        self.running, self._progress = True, Progress(self._relayed.emit)
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def _work(self) -> None:
+        self._relayed.emit(outcome_of(lambda: self._job(self._progress)))
+
+    def cancel(self) -> None:
+        self._progress.cancelled.set()
+
+    def close(self) -> None:
+        super().close()
+        self._thread.join()
+
+
+class ProcessTask(Task):
+    def __init__(self, title: str, function: str, *arguments: object) -> None:
+        super().__init__(title)
+        self._function, self._arguments = function, arguments
+
+    def start(self) -> None:
+        self.running, self.worker = True, Worker(self._function, *self._arguments, listener=self._relayed.emit)
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+
+    def close(self) -> None:
+        super().close()
+        self.worker.wait()

@@ -1,0 +1,38 @@
+"""The page shown when no project is open."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
+
+from skysift_app.shell.settings import recent_projects
+from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+
+
+class Welcome(QWidget):
+    def __init__(
+        self, choose_folder: Callable[[], None], open_demo: Callable[[], None], open_path: Callable[[Path], None]
+    ) -> None:
+        super().__init__()
+        logo = QLabel()
+        logo.setPixmap(QApplication.windowIcon().pixmap(72))
+        labels = logo, text("Skysift", "title"), text("Find, check and count objects in drone imagery.", "muted")
+        hint = text("Or drop a folder, an orthomosaic or a project here. Your images are never changed.", "muted")
+        for label in (*labels, hint):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.demo = button("Try the demo survey", open_demo, "quadcopter")
+        start = row(
+            STRETCH,
+            button("Open a folder of photos", choose_folder, "folder-open-outline", primary=True),
+            self.demo,
+            STRETCH,
+        )
+        layout = column(STRETCH, *labels, start, hint, spacing=14)
+        if recent := [button(folder.stem, partial(open_path, folder), "history") for folder in recent_projects()[:5]]:
+            card = frame(column(text("Recent projects", "heading"), *recent, margin=14), "card")
+            card.setFixedWidth(420)
+            layout.addLayout(row(STRETCH, card, STRETCH))
+        layout.addStretch()
+        self.setLayout(layout)

@@ -1,0 +1,84 @@
+"""The pages of an open project, and the rail that switches between them."""
+
+import pkgutil
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
+
+from skysift.store.history import Change
+from skysift_app.shell.actions import PAGES
+from skysift_app.shell.commands import Commands
+from skysift_app.shell.page import Page
+from skysift_app.shell.session import Session
+from skysift_app.shell.theme import icon
+from skysift_app.shell.widgets import STRETCH, column, frame, row
+
+if TYPE_CHECKING:
+    from skysift_app.exchange.controller import Exchange
+
+
+class Workspace(QWidget):
+    status_changed = Signal(str)
+
+    def __init__(self, session: Session, commands: Commands) -> None:
+        super().__init__()
+        self.session, self._commands = session, commands
+        self.pages: dict[str, Page] = {}
+        self._stack, self.rail = QStackedWidget(), {page.id: QToolButton() for page in PAGES}
+        for page in PAGES:
+            tab = self.rail[page.id]
+            tab.setText(page.title)
+            tab.setIcon(icon(page.icon))
+            tab.setIconSize(QSize(24, 24))
+            tab.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+            tab.setCheckable(True)
+            tab.setAutoExclusive(True)
+            tab.clicked.connect(commands[f"page.{page.id}"].trigger)
+        rail = frame(column(*self.rail.values(), STRETCH, margin=4, spacing=2), "rail")
+        self.setLayout(row(rail, self._stack, spacing=0))
+        session.page_wanted.connect(self.show_page)
+
+    @cached_property
+    def exchange(self) -> "Exchange":
+        from skysift_app.exchange.controller import Exchange
+
+        return Exchange(self.session, self)
+
+    @property
+    def page(self) -> Page:
+        return cast(Page, self._stack.currentWidget())
+
+    def show_page(self, page_id: str, request: object = None) -> None:
+        if page_id not in self.pages:
+            entry = next(page for page in PAGES if page.id == page_id)
+            page = self.pages[page_id] = pkgutil.resolve_name(entry.factory)(self.session, self._commands)
+            page.main_view().addActions([self._commands[action.id] for action in entry.actions if action.in_view])
+            page.status_changed.connect(lambda words: self.status_changed.emit(words) if page is self.page else None)
+            self._stack.addWidget(page)
+        if self.pages[page_id] is not self.page:
+            self.status_changed.emit("")
+        self._stack.setCurrentWidget(self.pages[page_id])
+        self.rail[page_id].setChecked(True)
+        self._commands.offer(page_id)
+        self.page.main_view().setFocus()
+        if request is not None:
+            self.page.receive(request)
+
+    def toggle_focus(self) -> None:
+        if self.page.main_view().hasFocus():
+            self.focusNextChild()
+        else:
+            self.page.main_view().setFocus()
+
+    def undo(self) -> None:
+        self._report("Undid", self.session.project.database.undo())
+
+    def redo(self) -> None:
+        self._report("Redid", self.session.project.database.redo())
+
+    def _report(self, verb: str, step: tuple[str, Change] | None) -> None:
+        if step and len(step[1].areas) == 1:
+            self.session.show_image(next(iter(step[1].areas)))  # so that nothing changes out of sight
+        self.status_changed.emit(f"{verb}: {step[0]}" if step else "There is nothing more in the history")

@@ -1,0 +1,7 @@
+"""The Train page."""
+
+from skysift_app.shell.page import Page
+
+
+class TrainPage(Page):
+    pass

@@ -1,0 +1,46 @@
+"""Real key and mouse events for tests of the window."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+def open_page(window, path, page_id="label"):
+    window.open_path(path)
+    window.workspace.show_page(page_id)
+    QApplication.processEvents()
+    return window.workspace.page
+
+
+def press(window, *keys):
+    """Type keys such as "W" or "Ctrl+Z" at whatever has the keyboard."""
+    for key in keys:
+        QTest.keySequence(window.windowHandle(), QKeySequence(key))
+        QApplication.processEvents()
+
+
+def on_screen(view, point_px):
+    return QPoint(*(round(value) for value in view.viewport.to_screen(point_px)))
+
+
+def click(view, point_px, modifier=NO_MODIFIER):
+    QTest.mouseClick(view, LEFT, modifier, on_screen(view, point_px))
+    QApplication.processEvents()
+
+
+def drag(view, from_px, to_px, modifier=NO_MODIFIER):
+    start, end = on_screen(view, from_px), on_screen(view, to_px)
+    QTest.mousePress(view, LEFT, modifier, start)
+    QTest.mouseMove(view, (start + end) / 2)
+    QTest.mouseMove(view, end)
+    QTest.mouseRelease(view, LEFT, modifier, end)
+    QApplication.processEvents()
+
+
+def push(button):
+    assert button.isVisible() and button.isEnabled()
+    QTest.mouseClick(button, LEFT)
+    QApplication.processEvents()
