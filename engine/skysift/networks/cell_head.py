@@ -17,10 +17,11 @@ BINS, BOX_CHANNELS = 16, 64
 class CellHead(Head):
     """Parameter names are those of Ultralytics' Detect: `cv2` is the box branch and `cv3` the class branch."""
 
-    def __init__(self, classes: int, channels: Sequence[int], strides: Sequence[int]) -> None:
+    def __init__(self, classes: int, channels: Sequence[int], strides: Sequence[int], hidden: int = 0) -> None:
         super().__init__()
         self.classes, self.strides = classes, tuple(strides)
-        hidden = max(channels[0], min(classes, 100))
+        # Ultralytics widens this with the number of classes, so that adding one can cost the whole branch.
+        hidden = hidden or channels[0]
         self.cv2: Any = nn.ModuleList(
             nn.Sequential(
                 Conv(c, BOX_CHANNELS, 3), Conv(BOX_CHANNELS, BOX_CHANNELS, 3), nn.Conv2d(BOX_CHANNELS, 4 * BINS, 1)

@@ -1,0 +1,60 @@
+"""Starting a network from what another model has learnt."""
+
+from collections.abc import Sequence
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from skysift.core.errors import InputError
+from skysift.models.architecture import Architecture
+from skysift.models.card import Card, Model
+from skysift.models.class_map import match_classes
+from skysift.networks.builder import Network
+
+# Networks of different families agree by chance in a few small tensors.
+LEAST_SHARE_CARRIED = 0.25
+
+
+def start_network(architecture: Architecture, classes: Sequence[str], parent: Model | None) -> Network:
+    """A network for `classes`, with every weight of `parent` that has a place in it. The rest start afresh.
+
+    A class that the parent knows, by name or alias, keeps its row, so it scores just as it did.
+    """
+    network = Network(architecture, len(classes))
+    if parent is None:
+        return network
+    own, learnt = network.state_dict(), load_file(parent.weights_path)
+    sources = _parent_classes(parent.card, classes)
+    for prefix, module in network.named_modules():
+        if module in network.head.class_layers():
+            for name in {f"{prefix}.weight", f"{prefix}.bias"} & learnt.keys():
+                learnt[name] = _with_rows(own[name], learnt[name], sources, len(parent.card.classes))
+    carried = {name: value for name, value in learnt.items() if name in own and value.shape == own[name].shape}
+    if sum(map(torch.numel, carried.values())) < LEAST_SHARE_CARRIED * sum(map(torch.numel, learnt.values())):
+        raise InputError(
+            f"{architecture.name} cannot start from {parent.card.name}, which is a {parent.card.architecture}: "
+            "their layers differ. Choose another model to start from, or none."
+        )
+    network.load_state_dict(carried, strict=False)
+    return network
+
+
+def _parent_classes(card: Card, classes: Sequence[str]) -> list[int | None]:
+    """For each class, the parent's class of that name, else the first that it covers as an alias."""
+    # One row, since the mean of several would score low wherever the parent told those classes apart.
+    sources: list[int | None] = []
+    for name in classes:
+        matches = (match_classes(card, [name], aliases=aliases) for aliases in (False, True))
+        sources.append(next((match.index(0) for match in matches if 0 in match), None))
+    return sources
+
+
+def _with_rows(fresh: Tensor, learnt: Tensor, sources: Sequence[int | None], learnt_classes: int) -> Tensor:
+    # An anchor head has a set of class rows for each anchor.
+    rows, known = fresh.clone().unflatten(0, (-1, len(sources))), learnt.unflatten(0, (-1, learnt_classes))
+    if rows[:, 0].shape == known[:, 0].shape:
+        for row, source in enumerate(sources):
+            if source is not None:
+                rows[:, row] = known[:, source]
+    return rows.flatten(0, 1)
