@@ -1,0 +1,56 @@
+"""Finished ground as one table of objects to be found."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from skysift.core.arrays import Ints, Mask
+from skysift.core.boxes import IGNORE, Boxes
+from skysift.store.ground import Patch
+
+SIZES = {"all": (0.0, 1e10), "small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
+"""COCO's ranges of area, in the original image's pixels. Both ends count."""
+
+
+def in_sizes(boxes: Boxes) -> Mask:
+    """Sizes x boxes."""
+    areas_px = boxes.areas_px
+    return np.array([(areas_px >= low) & (areas_px <= high) for low, high in SIZES.values()])
+
+
+def patch_of_each(parts: Sequence[Boxes]) -> Ints:
+    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+
+
+class Truth:
+    """Each object belongs to the first patch that holds its centre, so overlapping rectangles count it once."""
+
+    def __init__(self, patches: Sequence[Patch]) -> None:
+        self.patches = patches
+        on_image = defaultdict[int, list[Patch]](list)
+        self._earlier: list[list[Patch]] = []
+        for patch in patches:
+            self._earlier.append([other for other in on_image[patch.image.id] if (other.window & patch.window).area])
+            on_image[patch.image.id].append(patch)
+        self.objects_on: list[Boxes] = []
+        self.ignored_on: list[Boxes] = []
+        """Ignore regions, and labels that belong to another patch: finding one is neither right nor wrong."""
+        for place, patch in enumerate(patches):
+            own = self.owns(place, patch.labels)
+            self.objects_on.append(patch.labels[own])
+            self.ignored_on.append(patch.labels[~own])
+        self.objects, self.patch_of = Boxes.join(self.objects_on), patch_of_each(self.objects_on)
+        self.in_sizes = in_sizes(self.objects)
+
+    def owns(self, place: int, boxes: Boxes) -> Mask:
+        """Which boxes this patch, and no other, answers for."""
+        own = _finished_for(self.patches[place], boxes)
+        for other in self._earlier[place]:
+            own &= ~_finished_for(other, boxes)
+        return own
+
+
+def _finished_for(patch: Patch, boxes: Boxes) -> Mask:
+    known = np.isin(boxes.class_ids, list(patch.class_ids - {IGNORE}))
+    return known if patch.window == patch.image.bounds else known & patch.window.contains(boxes.centres_px)

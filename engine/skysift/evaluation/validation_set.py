@@ -1,0 +1,120 @@
+"""The validation set: it only ever grows, and it shares no ground with training."""
+
+import math
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from skysift.core.arrays import Mask
+from skysift.evaluation.shared_ground import Method, SharedGround, View, shared_ground
+from skysift.store.ground import Patch, Split
+from skysift.store.project import Project
+
+SHARE, LARGEST_SHARE = 0.2, 0.4
+FEWEST_TO_SPLIT = 4
+METHODS_SETTING = "validation/methods"
+
+
+@dataclass(frozen=True, slots=True)
+class SplitSummary:
+    """Counts of finished photos and rectangles."""
+
+    train: int
+    validation: int
+    left_out: int
+    """These border the validation set, so training on them would give its answers away."""
+    methods: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        if not self.validation:
+            return "All finished ground is in training, so nothing is validated."
+        how = f"chosen {' and '.join(self.methods)}" if self.methods else "as they were imported"
+        gap = f" {self.left_out} more border them and are used for neither." if self.left_out else ""
+        return f"{self.validation} are kept for validation and {self.train} are for training, {how}.{gap}"
+
+
+def assign_splits(project: Project) -> SplitSummary:
+    """Give finished ground that has no split one. A split, once set, never changes.
+
+    Ground that borders the validation set and cannot join it keeps no split: train on `patches(Split.TRAIN)` alone.
+    """
+    patches = project.ground.patches()
+    if any(patch.split is None for patch in patches):
+        survey = _Survey(project, patches)
+        train, validation = survey.divide(survey.finished, preferred=survey.plan())
+        decided = {
+            row: Split.VALIDATION if validation[row] else Split.TRAIN
+            for row in np.flatnonzero((train | validation) & ~survey.train & ~survey.validation).tolist()
+        }
+        used = {survey.ground.methods[row].value for row, split in decided.items() if split == Split.VALIDATION}
+        if decided:
+            project.ground.set_splits(
+                {survey.views[row].image.id: split for row, split in decided.items() if row not in survey.rectangles},
+                {survey.rectangles[row]: split for row, split in decided.items() if row in survey.rectangles},
+            )
+            if used:
+                project.set_setting(METHODS_SETTING, sorted(used | set(project.setting(METHODS_SETTING, []))))
+            patches = project.ground.patches()
+    counts = Counter(patch.split for patch in patches)
+    methods = tuple(project.setting(METHODS_SETTING, []))
+    return SplitSummary(counts[Split.TRAIN], counts[Split.VALIDATION], counts[None], methods)
+
+
+def planned_validation(project: Project) -> set[int]:
+    """The ids of the photos, finished or not, that are in the validation set or meant for it. Writes nothing."""
+    survey = _Survey(project, project.ground.patches())
+    return {survey.views[row].image.id for row in np.flatnonzero(survey.plan()) if row not in survey.rectangles}
+
+
+class _Survey:
+    """Every photo and every finished rectangle, with the splits that they have."""
+
+    def __init__(self, project: Project, patches: list[Patch]) -> None:
+        in_parts = {patch.image.id for patch in patches if patch.window != patch.image.bounds}
+        parts = [patch for patch in patches if patch.image.id in in_parts]
+        photos = [image for image in project.images.all() if image.id not in in_parts and image.bounds.area]
+        done, known = {patch.image.id for patch in patches}, project.ground.splits()
+        self.views = [View(patch.image, patch.window) for patch in parts] + [View(p, p.bounds) for p in photos]
+        self.rectangles = {row: patch.id for row, patch in enumerate(parts)}
+        self.finished = np.array([view.image.id in done for view in self.views], bool)
+        splits = [patch.split for patch in parts] + [known.get(photo.id) for photo in photos]
+        self.train = np.array([split == Split.TRAIN for split in splits], bool)
+        self.validation = np.array([split == Split.VALIDATION for split in splits], bool)
+        self.ground: SharedGround = shared_ground(project, self.views)
+        self._by_sequence = np.array([method == Method.SEQUENCE for method in self.ground.methods], bool)
+        self._by_footprint = np.array([method == Method.FOOTPRINT for method in self.ground.methods], bool)
+        self._lots = np.array([zlib.crc32(f"{v.image.fingerprint}{v.window}".encode()) for v in self.views]) / 2**32
+
+    def plan(self) -> Mask:
+        return self.divide(np.ones(len(self.views), bool), preferred=self.validation)[1]
+
+    def _near(self, views: Mask) -> Mask:
+        """These views, and all that may show the same ground."""
+        groups = self.ground.groups
+        same_sequence = np.isin(groups, groups[views & self._by_sequence])
+        return same_sequence | (self.ground.neighbours @ views)
+
+    def divide(self, counted: Mask, preferred: Mask) -> tuple[Mask, Mask]:
+        """Training and validation, once the counted views that have no split have been given one."""
+        validation, groups, total = self.validation.copy(), self.ground.groups, int(counted.sum())
+        new = counted & ~self.train & ~validation
+        wanted = min(round(SHARE * total), (validation & counted).sum() + math.ceil(new.sum() / 2))
+        free = new & ~self._near(self.train) & (total >= FEWEST_TO_SPLIT)
+        trainable = (new | self.train) & counted & ~self._near(validation)
+        # Each turn takes the group that costs training least, so footprints make compact areas with short borders.
+        while free.any() and (validation & counted).sum() < wanted:
+            cost = np.where(self._by_footprint, self.ground.neighbours @ trainable.astype(np.int32), 1) + self._lots
+            first = np.where(free, cost - preferred * len(groups), np.inf).argmin()
+            group = free & (groups == groups[first])
+            free &= ~group
+            left, grown = trainable & ~self._near(group), ((validation | group) & counted).sum()
+            if grown <= LARGEST_SHARE * total and left.sum() > grown:
+                validation, trainable = validation | group, left
+        train = self.train | trainable
+        # What borders validation but not training is better used there than nowhere.
+        spare = new & ~train & ~validation & ~self._near(train)
+        roomy = ((validation | spare) & counted).sum() <= LARGEST_SHARE * total
+        return train, validation | (spare & (roomy | self._by_sequence))
