@@ -1,0 +1,251 @@
+"""A grid of crops from anywhere in a project. Only the cells on screen cost anything."""
+
+import html
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
+
+from skysift.core.arrays import Floats, Ints, Mask
+from skysift.core.window import Window
+from skysift.store.history import Change
+from skysift_app.canvas.crop_cell import CAPTION_HEIGHT, CropLook, paint_picture, paint_words
+from skysift_app.canvas.crop_store import CropStore, Key, squares_around
+from skysift_app.shell import theme
+from skysift_app.shell.session import Session
+
+GAP = 8
+SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
+
+
+class CropGrid(QAbstractScrollArea):
+    """Rows are places in the arrays given to `show_crops`. It scrolls by whole lines, so no crop is half shown.
+
+    With `picking`, a plain click or Space adds a crop to the selection or takes it out, and arrows leave the
+    selection alone. Otherwise the selection follows clicks and arrows, as in any list.
+    """
+
+    activated = Signal(int)
+    """The row under a double click, or the current one at Enter."""
+    current_changed = Signal(int)
+    selection_changed = Signal()
+    painted = Signal()
+
+    def __init__(self, session: Session, side: int = 104, *, picking: bool = False) -> None:
+        super().__init__()
+        self.store, self.side, self._picking = CropStore(session.project.images), side, picking
+        self._keys: Ints = np.empty((0, 5), np.int64)
+        self._xyxy: Floats = np.empty((0, 4))
+        self._look: Callable[[int], CropLook] = lambda _: CropLook()
+        self._selected: Mask = np.zeros(0, bool)
+        self.current = self._anchor = self.columns = self._lines = 1
+        self._before_drag: Mask | None = None
+        self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(side + 3 * GAP, side + CAPTION_HEIGHT + 2 * GAP)
+        self.store.arrived.connect(self.refresh)
+        session.changed.connect(self._hear)
+        self.show_crops((), (), self._look)
+
+    @property
+    def count(self) -> int:
+        return len(self._keys)
+
+    def show_crops(self, image_ids: ArrayLike, xyxy: ArrayLike, look: Callable[[int], CropLook], top: int = 0) -> None:
+        """Show a box a row, from row `top`. `look` is asked only about the rows on screen, each time they are drawn."""
+        self._xyxy, self._look = np.reshape(xyxy, (-1, 4)).astype(float), look
+        self._keys = np.column_stack((np.asarray(image_ids, np.int64), squares_around(self._xyxy)))
+        self._selected = np.zeros(self.count, bool)
+        self._lay_out(top)
+        self.current = self._anchor = self.screenful.start
+        self.selection_changed.emit()
+
+    def refresh(self) -> None:
+        self.viewport().update()
+
+    def set_side(self, side: int) -> None:
+        self.side = side
+        self._lay_out(self.screenful.start)
+
+    @property
+    def selected(self) -> Ints:
+        return np.flatnonzero(self._selected)
+
+    def select(self, rows: ArrayLike) -> None:
+        self._selected[:] = False
+        self._selected[np.asarray(rows, int)] = True
+        self.selection_changed.emit()
+        self.refresh()
+
+    @property
+    def screenful(self) -> range:
+        first = self.verticalScrollBar().value() * self.columns
+        return range(first, min(first + self._lines * self.columns, self.count))
+
+    @property
+    def ready(self) -> list[int]:
+        """The rows on screen whose pictures have come."""
+        return [row for row in self.screenful if self.store.get(self._key(row))]
+
+    @property
+    def loading(self) -> bool:
+        keys = map(self._key, self.screenful)
+        return not all(key[0] in self.store.problems or self.store.get(key) for key in keys)
+
+    def go_to(self, row: int) -> None:
+        """Make a row the current one, and scroll it into view."""
+        if self.count:
+            self.current, bar = min(max(row, 0), self.count - 1), self.verticalScrollBar()
+            line = self.current // self.columns
+            bar.setValue(min(max(bar.value(), line - self._lines + 1), line))
+            self.current_changed.emit(self.current)
+            self.refresh()
+
+    def place_of(self, row: int) -> QRect:
+        """Where a row's picture is, in the viewport."""
+        width, height = self._pitch()
+        line, column = divmod(row - self.screenful.start, self.columns)
+        side = int(min(width, height - CAPTION_HEIGHT)) - GAP
+        return QRect(round(GAP + column * width), round(GAP + line * height), side, side)
+
+    def _row_at(self, point: QPoint) -> int | None:
+        width, height = self._pitch()
+        column, line = math.floor((point.x() - GAP / 2) / width), math.floor((point.y() - GAP / 2) / height)
+        row = self.screenful.start + line * self.columns + column
+        return row if 0 <= column < self.columns and row in self.screenful else None
+
+    def _pitch(self) -> tuple[float, float]:
+        width = (self.viewport().width() - GAP) / self.columns
+        height = (self.viewport().height() - GAP) / self._lines
+        return width, min(height, width + CAPTION_HEIGHT + GAP)
+
+    def _lay_out(self, top: int) -> None:
+        self.columns = max(1, round((self.viewport().width() - GAP) / (self.side + GAP)))
+        self._lines = max(1, round((self.viewport().height() - GAP) / (self.side + GAP + CAPTION_HEIGHT)))
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(0, math.ceil(self.count / self.columns) - self._lines))
+        bar.setPageStep(self._lines)
+        bar.setValue(top // self.columns)
+        self.refresh()
+
+    def _key(self, row: int) -> Key:
+        return tuple(self._keys[row].tolist())
+
+    def _hear(self, change: Change) -> None:
+        if change.tables & {"roots", "images"}:
+            self.store.forget()
+            self.refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lay_out(self.screenful.start)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        rows, colours = self.screenful, theme.current()
+        self.store.want(list(map(self._key, rows)), self._keys[rows.stop :])
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(self.viewport().rect(), QColor(colours.canvas))
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            font = painter.font()
+            font.setPixelSize(11)
+            painter.setFont(font)
+            for row in rows:
+                self._paint_cell(painter, row, colours)
+        self.painted.emit()
+
+    def _paint_cell(self, painter: QPainter, row: int, colours: theme.Theme) -> None:
+        place, key, look = self.place_of(row), self._key(row), self._look(row)
+        cell = place.adjusted(-3, -3, 3, CAPTION_HEIGHT + 1)
+        if self._selected[row]:
+            painter.fillRect(cell, QColor(colours.accent))
+            painter.fillRect(place.adjusted(0, place.height(), 0, CAPTION_HEIGHT - 1), QColor(colours.selection))
+        if row == self.current and self.hasFocus():
+            painter.setPen(QColor(colours.text))
+            painter.drawRect(cell.adjusted(-1, -1, 0, 0))
+        painter.fillRect(place, QColor(colours.raised))
+        if crop := self.store.get(key):
+            paint_picture(painter, place, Window(*key[1:]), crop, self._xyxy[row], look)
+        elif key[0] in self.store.problems:
+            painter.setPen(QColor(colours.warning))
+            painter.drawText(place, Qt.AlignmentFlag.AlignCenter, "Unreadable")
+        paint_words(painter, place, look)
+        if self._selected[row] and self._picking:
+            tick = QRect(place.right() - 19, place.top(), 20, 20)
+            painter.fillRect(tick, QColor(colours.accent))
+            theme.icon("check", "on_accent").paint(painter, tick)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (row := self._row_at(event.pos())) is not None:
+            tip = self.store.problems.get(self._key(row)[0]) or self._look(row).tip
+            QToolTip.showText(event.globalPos(), tip and f"<p style='white-space:pre-wrap'>{html.escape(tip)}</p>")
+            return True
+        return super().viewportEvent(event)
+
+    def _choose(self, row: int, *, extend: bool, toggle: bool) -> None:
+        if not (toggle or self._picking):
+            self._selected[:] = False
+        if extend:
+            self._selected[min(row, self._anchor) : max(row, self._anchor) + 1] = True
+        else:
+            self._selected[row], self._anchor = not self._selected[row], row
+        self.go_to(row)
+        self.selection_changed.emit()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (row := self._row_at(event.pos())) is not None:
+            self._choose(row, extend=bool(event.modifiers() & SHIFT), toggle=bool(event.modifiers() & CONTROL))
+            self._before_drag = self._selected.copy()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """Dragging spreads the first crop's state over a block of cells."""
+        if self._before_drag is None or len(self._before_drag) != self.count:
+            return
+        if (row := self._row_at(event.pos())) is not None:
+            (top, left), (bottom, right) = np.sort([divmod(end, self.columns) for end in (self.current, row)], axis=0)
+            block = np.add.outer(np.arange(top, bottom + 1) * self.columns, np.arange(left, right + 1))
+            self._selected = self._before_drag.copy()
+            self._selected[block[block < self.count]] = self._before_drag[self.current]
+            self.selection_changed.emit()
+            self.refresh()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._before_drag = None
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if (row := self._row_at(event.pos())) is not None:
+            if self._picking:
+                self._choose(row, extend=False, toggle=True)  # take back what its first click did
+            self.activated.emit(row)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        page, key, extend = self.columns * self._lines, Qt.Key(event.key()), bool(event.modifiers() & SHIFT)
+        steps = {
+            Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Up: -self.columns, Qt.Key.Key_Down: self.columns,
+            Qt.Key.Key_PageUp: -page, Qt.Key.Key_PageDown: page, Qt.Key.Key_Home: -self.count,
+            Qt.Key.Key_End: self.count,
+        }  # fmt: skip
+        if not self.count:
+            event.ignore()
+        elif key in steps:
+            start = self.current if self.current in self.screenful else self.screenful.start
+            if key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+                self.verticalScrollBar().setValue((self.screenful.start + steps[key]) // self.columns)
+            self.go_to(start + steps[key])
+            if extend or not self._picking:
+                self._choose(self.current, extend=extend, toggle=False)
+            else:
+                self._anchor = self.current
+        elif key == Qt.Key.Key_Space:
+            self._choose(self.current, extend=False, toggle=True)
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.activated.emit(self.current)
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.select(self.screenful if self._picking else range(self.count))
+        elif key == Qt.Key.Key_Escape:
+            self.select(())
+        else:
+            event.ignore()
