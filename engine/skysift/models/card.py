@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
-from skysift.models.architecture import Architecture, load_architecture
+from skysift.models.architecture import Architecture, Choice, load_architecture
 
 CARD_FILE, WEIGHTS_FILE, ARCHITECTURE_FILE = "card.json", "weights.safetensors", "architecture.yaml"
 GRAPH_VERSION = 1
@@ -32,7 +32,9 @@ class Card(BaseModel):
     """The ground resolution that the network saw, after resizing."""
     coarsest_m_per_px: dict[str, float] = {}
     """By class, a ground resolution down to which it is still found."""
-    threshold: float = 0.25
+    max_tile_px: int | None = Field(default=None, ge=32)
+    """For a graph that was exported at one size: larger tiles would be shrunk to fit it."""
+    threshold: float = Field(default=0.25, ge=0, le=1)
     parameters: int = 0
     gflops: float | None = None
     """At 640 x 640 px."""
@@ -65,7 +67,21 @@ class Model:
         return self.folder / GRAPH_FILE
 
     @property
+    def trainable(self) -> bool:
+        """False for a model that came as a graph alone. It has no weights file and no architecture."""
+        return self.weights_path.is_file()
+
+    @property
+    def suppression(self) -> Choice:
+        return self.architecture.suppression if self.trainable else Choice(name="nms")
+
+    @property
     def architecture(self) -> Architecture:
+        if not self.trainable:
+            raise InputError(
+                f"{self.card.name} can detect but cannot be trained further. Of Ultralytics' models, only a YOLO11 "
+                ".pt file can."
+            )
         own = self.folder / ARCHITECTURE_FILE
         return load_architecture(own if own.exists() else self.card.architecture)
 
