@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +36,16 @@ def add_noise_photos(project, count=1, width=320, height=240):
     for number in range(count):
         write_noise(folder / f"{number:03}.jpg", width, height, number)
     return add_imagery(project, [folder])
+
+
+@contextmanager
+def small_disk(folder, megabytes):
+    """A real volume of its own, which can be filled or taken away."""
+    folder.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
+    if sys.platform != "linux" or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("this user may not mount a volume")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)

@@ -8,6 +8,7 @@ import typer
 
 from skysift.core.errors import explain
 from skysift_app.cli import compare, count, detect, exchange, project, train, window
+from skysift_app.logs import LOG, log_path, start_logging
 
 app = typer.Typer(
     help="Review drone survey imagery. `skysift [PATH]` opens the window, on a project or a folder of imagery.",
@@ -25,6 +26,8 @@ COMMANDS: dict[str, Any] = {
     **compare.COMMANDS,
     **count.COMMANDS,
     "info": project.info,
+    "relink": project.relink,
+    "restore": project.restore,
 }
 for name, command in COMMANDS.items():
     if isinstance(command, typer.Typer):
@@ -39,8 +42,10 @@ def main() -> None:
     if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
         arguments.insert(0, "open")
     try:
+        start_logging()
         app(arguments, prog_name="skysift")
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - the user gets a message, and the log the traceback
         if (message := explain(error)) is None:
-            raise
+            LOG.exception("skysift %s failed", " ".join(arguments))
+            message = f"Something went wrong: {error}\nThe details are in {log_path()}"
         sys.exit(f"skysift: {message}")

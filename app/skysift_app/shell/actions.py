@@ -35,7 +35,11 @@ WINDOW_ACTIONS = (
         "file.folder", "Open folder…", "choose_folder", ("Ctrl+O",), "File", "folder-open-outline", needs_project=False
     ),
     Action("file.image", "Open image or orthomosaic…", "choose_image", ("Ctrl+Shift+O",), "File", needs_project=False),
+    Action("file.new", "New project in a place of your choice…", "choose_new", (), "File", needs_project=False),
     *exchange.ACTIONS,
+    Action("file.video", "Add frames from a video…", "workspace.upkeep.choose_video", (), "File", "movie-outline"),
+    Action("file.relink", "Find moved photos…", "workspace.upkeep.choose_folder", (), "File", "link-variant"),
+    Action("file.restore", "Restore the last backup…", "confirm_restore", (), "File", "backup-restore"),
     Action("file.close", "Close project", "close_project", ("Ctrl+W",), "File"),
     Action("file.quit", "Quit", "close", ("Ctrl+Q",), "File", needs_project=False),
     Action("edit.undo", "Undo", "workspace.undo", ("Ctrl+Z",), "Edit", "undo"),

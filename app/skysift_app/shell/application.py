@@ -10,12 +10,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from skysift.core.errors import InputError
 from skysift.jobs.worker import Failed
 from skysift_app.shell import theme
 from skysift_app.shell.main_window import MainWindow
 from skysift_app.shell.session import Message
 from skysift_app.shell.settings import settings
-from skysift_resources import FOLDER
+from skysift_resources import ICON
 
 
 def create_application() -> QApplication:
@@ -26,18 +27,19 @@ def create_application() -> QApplication:
     application = QApplication(["skysift"])
     application.setApplicationName("Skysift")
     application.setDesktopFileName("skysift")
-    application.setWindowIcon(QIcon(str(FOLDER / "icons" / "skysift.svg")))
+    application.setWindowIcon(QIcon(str(ICON)))
     application.setStyle("Fusion")
     theme.apply(str(settings().value("theme", "dark")))
     return application
 
 
 def run(path: Path | None = None, *, demo: bool = False) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise InputError("There is no screen to open the window on. `skysift --help` lists what works without one.")
     application, window = create_application(), MainWindow()
 
     def show_error(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
         failure = Failed.of(error)
-        print(failure.details or failure.message, file=sys.stderr)
         window.banner.post(Message(failure.message, "bad", details=failure.details))
 
     sys.excepthook = show_error

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QLabel
 
+from skysift_app.logs import LOG
 from skysift_app.shell.session import Message
 from skysift_app.shell.theme import icon
 from skysift_app.shell.widgets import button, row, text
@@ -27,6 +28,7 @@ class Banner(QFrame):
         self.hide()
 
     def post(self, message: Message) -> None:
+        LOG.info("%s\n%s" if message.details else "%s%s", message.text, message.details)
         self.messages = [*(old for old in self.messages if old.text != message.text), message]
         if message.role == "good" and not message.offer:
             QTimer.singleShot(GOOD_NEWS_MS, self, lambda: self.dismiss(message))

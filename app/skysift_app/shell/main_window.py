@@ -1,20 +1,23 @@
 """The window: it opens and closes projects, and routes actions."""
 
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 
-from skysift.store.intake import open_or_start
-from skysift.store.project import is_project
+from skysift.core.environment import projects_folder
+from skysift.core.errors import DamagedProjectError
+from skysift.store.opening import open_or_start
+from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
 from skysift_app.shell.action import Action
 from skysift_app.shell.actions import WINDOW_ACTIONS
 from skysift_app.shell.banner import Banner
 from skysift_app.shell.commands import Commands
 from skysift_app.shell.keys_dialog import KeysDialog
-from skysift_app.shell.session import Session
+from skysift_app.shell.session import Message, Session
 from skysift_app.shell.settings import remember_project, settings
 from skysift_app.shell.status import JobStatus
 from skysift_app.shell.welcome import Welcome
@@ -60,10 +63,16 @@ class MainWindow(QMainWindow):
         """Open a project, or imagery in the project that is kept for it."""
         if not self.close_project():
             return
-        project, imagery = open_or_start(path)
+        try:
+            self._show_project(*open_or_start(path))
+        except DamagedProjectError as error:
+            offer = "Restore the last backup", partial(self._restore, error.folder)
+            self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
+
+    def _show_project(self, project: Project, imagery: list[Path]) -> None:
         session = Session(project)
         session.told.connect(self.banner.post)
-        self.workspace, self.jobs = Workspace(session, self.commands), JobStatus(session)
+        self.workspace, self.jobs = Workspace(session, self.commands, adding=bool(imagery)), JobStatus(session)
         self.workspace.status_changed.connect(self.status.setText)
         self.statusBar().addPermanentWidget(self.jobs)
         self._set_body(self.workspace, f"{project.name} - Skysift")
@@ -94,6 +103,24 @@ class MainWindow(QMainWindow):
     def choose_image(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic")[0]:
             self.open_path(Path(chosen))
+
+    def choose_new(self) -> None:
+        chosen = QFileDialog.getSaveFileName(self, "New project", str(projects_folder() / "Survey"))[0]
+        if chosen and self.close_project():
+            self._show_project(Project(chosen, create=True), [])
+
+    def confirm_restore(self) -> None:
+        question = (
+            "Go back to the last backup? Later edits stay only in a copy of the database, in the project's folder."
+        )
+        if self.workspace and QMessageBox.question(self, "Skysift", question) == QMessageBox.StandardButton.Yes:
+            self._restore(self.workspace.session.project.folder)
+
+    def _restore(self, folder: Path) -> None:
+        if self.close_project():
+            made = restore_backup(folder)
+            self.open_path(folder)
+            self.banner.post(Message(f"Restored the backup of {made:%Y-%m-%d %H:%M}."))
 
     def switch_theme(self) -> None:
         name = "light" if theme.current() is theme.THEMES["dark"] else "dark"

@@ -13,7 +13,7 @@ from skysift.jobs.worker import Failed
 from skysift.models.card import Model
 from skysift.store.history import Change
 from skysift.store.images import ImageRecord
-from skysift.store.intake import add_imagery
+from skysift.store.intake import FRAME_INTERVAL_S, add_imagery
 from skysift.store.project import Project
 from skysift_app.canvas.tile_store import TileStore
 from skysift_app.shell.detecting import DetectionTask
@@ -76,7 +76,7 @@ class Session(QObject):
     def show_image(self, image_id: int | None) -> None:
         """Make an image the current one; failing that, the first."""
         images = self.project.images
-        image = (images.get(image_id) if image_id else None) or next(map(images.get, images.ids()), None)
+        image = (images.get(image_id) if image_id else None) or images.first()
         if image != self.image:
             self.image = image
             if image:
@@ -112,8 +112,10 @@ class Session(QObject):
             self.project.set_threshold(self.model, score)
         self.threshold_changed.emit()
 
-    def add_imagery(self, paths: Sequence[Path]) -> Task:
-        return self.run("Adding photos", lambda progress: add_imagery(self.project, paths, progress=progress))
+    def add_imagery(self, paths: Sequence[Path], interval_s: float = FRAME_INTERVAL_S) -> Task:
+        return self.run(
+            "Adding photos", lambda progress: add_imagery(self.project, paths, interval_s, progress=progress)
+        )
 
     def run(self, title: str, job: Callable[[Progress], object]) -> ThreadTask:
         """Start a job on a thread. With a title it shows in the status bar. A failure offers Retry."""
@@ -136,7 +138,7 @@ class Session(QObject):
     def _watch(self, task: T) -> T:
         def hear(event: object) -> None:
             if isinstance(event, Notice):
-                self.tell(event.message)
+                self.tell(event.message, "good" if event.good else "warning")
             elif isinstance(event, Failed):
                 self.told.emit(Message(event.message, "bad", ("Retry", lambda: self._start(task)), event.details))
             self.tasks = [other for other in self.tasks if other.running]

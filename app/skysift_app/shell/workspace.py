@@ -13,6 +13,7 @@ from skysift_app.shell.commands import Commands
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
 from skysift_app.shell.theme import icon
+from skysift_app.shell.upkeep import Upkeep
 from skysift_app.shell.widgets import STRETCH, column, frame, row
 
 if TYPE_CHECKING:
@@ -22,9 +23,10 @@ if TYPE_CHECKING:
 class Workspace(QWidget):
     status_changed = Signal(str)
 
-    def __init__(self, session: Session, commands: Commands) -> None:
+    def __init__(self, session: Session, commands: Commands, *, adding: bool) -> None:
         super().__init__()
         self.session, self._commands = session, commands
+        self.upkeep = Upkeep(session, self, adding=adding)
         self.pages: dict[str, Page] = {}
         self._stack, self.rail = QStackedWidget(), {page.id: QToolButton() for page in PAGES}
         for page in PAGES:

@@ -1,5 +1,7 @@
 """Errors whose message is written for the operator."""
 
+from pathlib import Path
+
 
 class SkysiftError(Exception):
     """A failure that is shown as its message alone: what happened, to which file, and the way out."""
@@ -15,6 +17,15 @@ class UnreadableImageError(InputError):
 
 class ProjectError(SkysiftError):
     """A project cannot be opened or written."""
+
+
+class DamagedProjectError(ProjectError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder
+
+    def __str__(self) -> str:
+        return f"The database of {self.folder} is damaged. Restore its last backup (File menu, or `skysift restore`)."
 
 
 class Cancelled(Exception):

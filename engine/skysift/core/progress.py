@@ -26,6 +26,7 @@ class Notice:
     """Something that the user should hear of, though the job goes on."""
 
     message: str
+    good: bool = False
 
 
 class Progress:
@@ -41,8 +42,8 @@ class Progress:
         if self._listener:
             self._listener(event)
 
-    def notice(self, message: str) -> None:
-        self.emit(Notice(message))
+    def notice(self, message: str, *, good: bool = False) -> None:
+        self.emit(Notice(message, good))
 
     def check(self) -> None:
         if self.cancelled.is_set():

@@ -1,12 +1,14 @@
 """The project's images."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from numpy.typing import ArrayLike
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from skysift.core.window import Window
 from skysift.imagery.camera import Camera
@@ -36,26 +38,73 @@ class ImageRecord:
 
 class Images:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._folder = database, database.path.parent
+        self._cache = self._folder / "cache" / "images"
 
     def add(self, root: Path, facts: Sequence[ImageFacts]) -> list[int]:
         """The id of each image, which is added unless the project has it. Inside an edit, this can be undone."""
-        with self._database.writing("images") as connection:
-            known = {Path(path): id_ for id_, path in connection.execute(select(roots.c.id, roots.c.path))}
-            return [self._add(connection, known, root.resolve(), image) for image in facts]
+        with self._database.writing() as connection:
+            known, ids = self._roots(connection), []
+            for image in facts:
+                if not (image_id := self._id_at(connection, known, image.path)):
+                    with self._database.writing("images"):
+                        history.forget_redo(connection)  # a redone import could add the same file again
+                        row = asdict(image) | self._place(connection, known, root, image.path)
+                        image_id = connection.execute(images.insert(), row).lastrowid
+                ids.append(image_id)
+            return ids
 
-    def _add(self, connection: Connection, known: dict[Path, int], root: Path, facts: ImageFacts) -> int:
-        holders = [folder for folder in facts.path.parents if folder in known]
-        for folder in holders:
-            same = (images.c.root_id == known[folder], images.c.path == facts.path.relative_to(folder).as_posix())
-            if found := connection.scalar(select(images.c.id).where(*same)):
-                return int(found)
-        root = holders[-1] if holders else root if facts.path.is_relative_to(root) else facts.path.parent
-        if root not in known:
-            known[root] = connection.execute(roots.insert().values(path=str(root))).lastrowid
-        history.forget_redo(connection)  # a redone import could add the same file again
-        row = {"root_id": known[root], "path": facts.path.relative_to(root).as_posix()}
-        return connection.execute(images.insert(), asdict(facts) | row).lastrowid
+    def relocate(self, root: Path, paths: Mapping[int, Path]) -> set[int]:
+        """Point images, by id, at their files' new places. Returns those moved: a file serves one image only."""
+        with self._database.writing("images") as connection:
+            known, moved = self._roots(connection), set()
+            for image_id, path in paths.items():
+                if not self._id_at(connection, known, path):
+                    row = self._place(connection, known, root, path) | {"problem": None}
+                    connection.execute(images.update().where(images.c.id == image_id), row)
+                    moved.add(image_id)
+            return moved
+
+    def refresh(self, image_id: int, facts: ImageFacts) -> None:
+        """Take the file as it is now."""
+        row = {name: value for name, value in asdict(facts).items() if name != "path"}
+        with self._database.writing("images", areas={image_id: None}) as connection:
+            connection.execute(images.update().where(images.c.id == image_id), row)
+
+    def _roots(self, connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Path]:
+        return {row.id: self._root_folder(row) for row in connection.execute(select(roots).where(*conditions))}
+
+    def _root_folder(self, row: Any) -> Path:
+        if row.from_project:
+            beside = Path(os.path.normpath(self._folder / row.from_project))
+            if beside.is_relative_to(self._folder) or (not os.access(row.path, os.F_OK) and os.access(beside, os.F_OK)):
+                return beside
+        return Path(row.path)
+
+    def _id_at(self, connection: Connection, known: dict[int, Path], path: Path) -> int | None:
+        for root_id, folder in known.items():
+            if path.is_relative_to(folder):
+                same = (images.c.root_id == root_id, images.c.path == path.relative_to(folder).as_posix())
+                if found := connection.scalar(select(images.c.id).where(*same)):
+                    return int(found)
+        return None
+
+    def _place(self, connection: Connection, known: dict[int, Path], root: Path, path: Path) -> dict[str, object]:
+        root_id = next((id_ for id_, folder in known.items() if path.is_relative_to(folder)), None)
+        if root_id is None:
+            root = root.resolve() if path.is_relative_to(root.resolve()) else path.parent
+            beside = Path(os.path.relpath(root, self._folder)).as_posix() if root.drive == self._folder.drive else None
+            root_id = connection.execute(roots.insert().values(path=str(root), from_project=beside)).lastrowid
+            known[root_id] = root
+        return {"root_id": root_id, "path": path.relative_to(known[root_id]).as_posix()}
+
+    def with_fingerprint(self, fingerprint: str) -> list[ImageRecord]:
+        return self._records(images.c.fingerprint == fingerprint)
+
+    def first(self) -> ImageRecord | None:
+        return next(
+            iter(self._records(images.c.id == select(func.min(images.c.id)).correlate(None).scalar_subquery())), None
+        )
 
     def get(self, image_id: int) -> ImageRecord | None:
         return next(iter(self._records(images.c.id == image_id)), None)
@@ -81,12 +130,14 @@ class Images:
             connection.execute(images.delete().where(among(images.c.id, ids)))
 
     def _records(self, *conditions: ColumnElement[bool]) -> list[ImageRecord]:
-        query = select(images, roots.c.path.label("root")).join(roots).where(*conditions).order_by(images.c.id)
         with self._database.reading() as connection:
-            return [self._record(row) for row in connection.execute(query)]
+            rows = connection.execute(select(images).where(*conditions).order_by(images.c.id)).all()
+            folders = self._roots(connection, among(roots.c.id, list({row.root_id for row in rows}))) if rows else {}
+        return [self._record(row, folders[row.root_id]) for row in rows]
 
-    def _record(self, row: Any) -> ImageRecord:
-        cache = self._database.path.parent / "cache" / "images" / row.fingerprint
-        source = Source(Path(row.root, row.path), tuple(row.bands) if row.bands else None, cache)
+    def _record(self, row: Any, root: Path) -> ImageRecord:
+        # The fingerprint names a folder, and a project from elsewhere may hold anything.
+        cache = self._cache / quote(row.fingerprint, safe="").replace(".", "")
+        source = Source(root / row.path, tuple(row.bands) if row.bands else None, cache, row.fingerprint)
         bounds = Window(0, 0, row.width, row.height)
         return ImageRecord(row.id, row.path, source, bounds, row.fingerprint, Camera(**row.camera), row.problem)

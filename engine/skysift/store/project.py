@@ -1,6 +1,9 @@
 """A project: a folder with a database, models, runs and a cache."""
 
-from contextlib import AbstractContextManager, ExitStack
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,14 +11,17 @@ from filelock import FileLock, Timeout
 from sqlalchemy import select
 from sqlalchemy.dialects.sqlite import insert
 
-from skysift.core.errors import InputError, ProjectError
+from skysift.core.errors import DamagedProjectError, InputError, ProjectError
 from skysift.models.card import Model
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
+from skysift.store import backups
 from skysift.store.classes import Classes
+from skysift.store.connection import READ_ONLY, create_database, revision_of
 from skysift.store.database import Database
 from skysift.store.ground import Ground
 from skysift.store.images import Images
 from skysift.store.labels import Labels
+from skysift.store.schema import REVISION
 from skysift.store.schema.imagery import settings
 from skysift.store.suggestions import Suggestions
 
@@ -30,26 +36,60 @@ def project_folder(path: Path) -> Path:
 
 
 def is_project(path: Path) -> bool:
-    return (project_folder(path) / DATABASE_FILE).is_file()
+    database = project_folder(path) / DATABASE_FILE
+    return database.is_file() or bool(backups.backups_of(database))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    if not all(os.access(path, os.W_OK) for path in (folder, folder / DATABASE_FILE) if path.exists()):
+        raise ProjectError(f"{folder}: {READ_ONLY}.")
+    lock = FileLock(folder / "project.lock", timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ProjectError(f"{folder.stem} is open in another Skysift window or command. Close that first.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def restore_backup(path: Path) -> datetime:
+    """Put a closed project back to its last backup, and return when that was made."""
+    if not is_project(path):
+        raise InputError(f"{path} is not a Skysift project.")
+    folder = project_folder(path).resolve()
+    with _locked(folder):
+        return backups.restore(folder / DATABASE_FILE)
+
+
+def _make_current(database: Path, *, locked: bool) -> None:
+    if not database.exists():
+        if is_project(database):
+            raise DamagedProjectError(database.parent)
+        create_database(database)
+    if (revision := revision_of(database)) != REVISION:
+        from skysift.store import upgrade  # Alembic is slow to import
+
+        upgrade.check_known(database, revision)
+        with nullcontext() if locked else _locked(database.parent):
+            upgrade.upgrade(database)
 
 
 class Project:
     """One process at a time may open a project for writing; any number may open it with `read_only`."""
 
     def __init__(self, path: Path | str, *, create: bool = False, read_only: bool = False) -> None:
-        self.folder = project_folder(Path(path)).resolve()
+        self.folder, self._read_only = project_folder(Path(path)).resolve(), read_only
         if create:
             self.folder.mkdir(parents=True, exist_ok=True)
         elif not is_project(self.folder):
             raise InputError(f"{path} is not a Skysift project.")
         with ExitStack() as stack:
             if not read_only:
-                try:
-                    stack.enter_context(FileLock(self.folder / "project.lock", timeout=0, thread_local=False))
-                except Timeout:
-                    raise ProjectError(
-                        f"{self.name} is open in another Skysift window or command. Close that first."
-                    ) from None
+                stack.enter_context(_locked(self.folder))
+            _make_current(self.folder / DATABASE_FILE, locked=not read_only)
             self.database = Database(self.folder / DATABASE_FILE, read_only=read_only)
             stack.callback(self.database.close)
             self._open = stack.pop_all()
@@ -57,6 +97,7 @@ class Project:
         self.suggestions, self.ground = Suggestions(self.database), Ground(self.database)
         self.models = Catalogue(self.folder / "models")
         self.runs_folder, self.cache_folder = self.folder / "runs", self.folder / "cache"
+        self.imagery_folder = self.folder / "imagery"
 
     @property
     def name(self) -> str:
@@ -97,5 +138,7 @@ class Project:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        with self._open:
+            if not (error or self._read_only) and backups.is_due(self.database.path):
+                backups.back_up(self.database.path)

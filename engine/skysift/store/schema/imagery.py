@@ -6,7 +6,12 @@ from skysift.store.schema.base import table
 
 settings = table("settings", Column("key", Text, nullable=False, unique=True), Column("value", JSON))
 
-roots = table("roots", Column("path", Text, nullable=False))
+roots = table(
+    "roots",
+    Column("path", Text, nullable=False),
+    # The same folder as seen from the project's, for when the two are moved together.
+    Column("from_project", Text),
+)
 
 images = table(
     "images",
