@@ -73,6 +73,7 @@ class Network(nn.Module):
         super().__init__()
         self.architecture, self.model = architecture, nn.ModuleList()
         self.inputs: list[list[int]] = []
+        self.inherited: frozenset[str] = frozenset()  # the keys of the state dict that came from a parent
         channels, strides = {-1: 3}, {-1: 1}
         for index, (inputs, repeats, name, arguments) in enumerate(architecture.layers):
             sources = [i + index if i < 0 else i for i in ([inputs] if isinstance(inputs, int) else inputs)]

@@ -16,16 +16,22 @@ from skysift.networks.builder import Network
 LEAST_SHARE_CARRIED = 0.25
 
 
-def start_network(architecture: Architecture, classes: Sequence[str], parent: Model | None) -> Network:
+def start_network(
+    architecture: Architecture,
+    classes: Sequence[str],
+    parent: Model | None,
+    class_map: Sequence[int | None] | None = None,
+) -> Network:
     """A network for `classes`, with every weight of `parent` that has a place in it. The rest start afresh.
 
-    A class that the parent knows, by name or alias, keeps its row, so it scores just as it did.
+    A class that the parent knows, by name or alias, keeps its row, so it scores just as it did. `class_map` overrules
+    names: it gives each of the parent's classes its place in `classes`.
     """
     network = Network(architecture, len(classes))
     if parent is None:
         return network
     own, learnt = network.state_dict(), load_file(parent.weights_path)
-    sources = _parent_classes(parent.card, classes)
+    sources = _parent_classes(parent.card, classes, class_map)
     for prefix, module in network.named_modules():
         if module in network.head.class_layers():
             for name in {f"{prefix}.weight", f"{prefix}.bias"} & learnt.keys():
@@ -37,16 +43,18 @@ def start_network(architecture: Architecture, classes: Sequence[str], parent: Mo
             "their layers differ. Choose another model to start from, or none."
         )
     network.load_state_dict(carried, strict=False)
+    network.inherited = frozenset(carried)
     return network
 
 
-def _parent_classes(card: Card, classes: Sequence[str]) -> list[int | None]:
-    """For each class, the parent's class of that name, else the first that it covers as an alias."""
+def _parent_classes(card: Card, classes: Sequence[str], class_map: Sequence[int | None] | None) -> list[int | None]:
+    """For each class, one of the parent's classes that map to it: its namesake, else the first."""
     # One row, since the mean of several would score low wherever the parent told those classes apart.
     sources: list[int | None] = []
-    for name in classes:
-        matches = (match_classes(card, [name], aliases=aliases) for aliases in (False, True))
-        sources.append(next((match.index(0) for match in matches if 0 in match), None))
+    for place, name in enumerate(classes):
+        rows = [row for row, mapped in enumerate(class_map or ()) if mapped == place]
+        rows = rows or [row for row, mapped in enumerate(match_classes(card, [name])) if mapped is not None]
+        sources.append(min(rows, key=lambda row: card.classes[row].casefold() != name.casefold(), default=None))
     return sources
 
 
