@@ -46,6 +46,6 @@ class Detector:
             if reader.has_ground(source):
                 boxes, scores = self.backend.run(padded(reader.read(source, scale)), min_score)
                 boxes = tile.window.clip(boxes + (np.tile((source.x1, source.y1), 2) - origin) * scale)
-                results.append((tile, self._suppress(Detections(boxes, scores)[areas(boxes) > 0])))
+                results.append((tile, self._suppress(Detections(boxes, scores)[areas(boxes) > 0], min_score)))
         found = merge_tiles(results, len(self.model.card.classes))
         return Detections(window.clip(found.xyxy / scale + origin), found.class_scores)[found.scores >= min_score]

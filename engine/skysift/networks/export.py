@@ -24,7 +24,7 @@ class Inference(nn.Module):
         self.eval()
 
     def forward(self, pixels: Tensor, threshold: Tensor) -> Candidates:
-        return self.network.head.candidates(self.network(pixels.permute(0, 3, 1, 2).float() / 255), threshold)
+        return self.network.head.candidates(self.network((pixels.float() / 255).permute(0, 3, 1, 2)), threshold)
 
 
 def export_graph(network: Network, path: Path) -> None:
