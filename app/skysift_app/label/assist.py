@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFrame
 
 if TYPE_CHECKING:
     from skysift_app.label.page import LabelPage
@@ -11,4 +12,10 @@ if TYPE_CHECKING:
 class Assist(QObject):
     def __init__(self, page: "LabelPage") -> None:
         super().__init__(page)
-        self._page = page
+        self._page, self.strip = page, QFrame()
+        self.strip.hide()
+
+    def receive(self, request: object) -> None: ...
+
+    def lead_on(self) -> bool:
+        return False

@@ -2,4 +2,8 @@
 
 from skysift_app.shell.action import Action
 
-ACTIONS: tuple[Action, ...] = ()
+ACTIONS = (
+    Action("assist.click", "Click to box", "assist.toggle_clicking", ("C",), "Assist", "cursor-default-click-outline"),
+    Action("assist.similar", "Find similar", "assist.find_similar", ("F",), "Assist", "image-multiple-outline"),
+    Action("assist.next", "Next most useful photo", "assist.next_useful", ("U",), "Assist", "lightbulb-on-outline"),
+)
