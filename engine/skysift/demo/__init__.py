@@ -1,0 +1,1 @@
+"""A small survey that Skysift renders itself, with known truth."""
