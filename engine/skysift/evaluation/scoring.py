@@ -37,7 +37,7 @@ def score(patches: Sequence[Patch], found: Sequence[Boxes]) -> Figures:
     runner-up classes.
     """
     matches = match_ranked(truth := Truth(patches), found)
-    classes = np.unique(truth.objects.class_ids).tolist()
+    classes = sorted(truth.class_ids)
     tables = [class_table(matches, class_id) for class_id in classes]
     return averages(tables) | occlusion_recalls(matches, hard_objects(truth), classes)
 
@@ -45,7 +45,7 @@ def score(patches: Sequence[Patch], found: Sequence[Boxes]) -> Figures:
 def choose_threshold(patches: Sequence[Patch], found: Sequence[Boxes]) -> float | None:
     """The score with the best F1, or None with too few objects to tell. `found` has no runner-up classes."""
     matches = match_shown(Truth(patches), found)
-    return best_threshold(matches, np.unique(matches.truth.objects.class_ids).tolist())
+    return best_threshold(matches, matches.truth.class_ids)
 
 
 def percent(part: Any, whole: Any) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skysift.core.arrays import Ints, Mask
-from skysift.core.boxes import IGNORE, Boxes
+from skysift.core.boxes import Boxes
 from skysift.store.ground import Patch
 
 SIZES = {"all": (0.0, 1e10), "small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
@@ -28,6 +28,7 @@ class Truth:
 
     def __init__(self, patches: Sequence[Patch]) -> None:
         self.patches = patches
+        self.class_ids = frozenset[int]().union(*(patch.class_ids for patch in patches))
         on_image = defaultdict[int, list[Patch]](list)
         self._earlier: list[list[Patch]] = []
         for patch in patches:
@@ -52,5 +53,5 @@ class Truth:
 
 
 def _finished_for(patch: Patch, boxes: Boxes) -> Mask:
-    known = np.isin(boxes.class_ids, list(patch.class_ids - {IGNORE}))
+    known = np.isin(boxes.class_ids, list(patch.class_ids))
     return known if patch.window == patch.image.bounds else known & patch.window.contains(boxes.centres_px)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skysift.core.arrays import Mask
-from skysift.evaluation.shared_ground import Method, SharedGround, View, shared_ground
+from skysift.evaluation.shared_ground import Method, SharedGround, View, is_orthomosaic, shared_ground
 from skysift.store.ground import Patch, Split
 from skysift.store.project import Project
 
@@ -73,17 +73,23 @@ class _Survey:
     """Every photo and every finished rectangle, with the splits that they have."""
 
     def __init__(self, project: Project, patches: list[Patch]) -> None:
-        in_parts = {patch.image.id for patch in patches if patch.window != patch.image.bounds}
+        done, known = {patch.image.id for patch in patches}, project.ground.splits()
+        # A photo that was swept a screen at a time is still one photo.
+        in_parts = {
+            patch.image.id
+            for patch in patches
+            if patch.window != patch.image.bounds
+            and (is_orthomosaic(patch.image) or patch.split != known.get(patch.image.id))
+        }
         parts = [patch for patch in patches if patch.image.id in in_parts]
         photos = [image for image in project.images.all() if image.id not in in_parts and image.bounds.area]
-        done, known = {patch.image.id for patch in patches}, project.ground.splits()
         self.views = [View(patch.image, patch.window) for patch in parts] + [View(p, p.bounds) for p in photos]
         self.rectangles = {row: patch.id for row, patch in enumerate(parts)}
         self.finished = np.array([view.image.id in done for view in self.views], bool)
         splits = [patch.split for patch in parts] + [known.get(photo.id) for photo in photos]
         self.train = np.array([split == Split.TRAIN for split in splits], bool)
         self.validation = np.array([split == Split.VALIDATION for split in splits], bool)
-        self.ground: SharedGround = shared_ground(project, self.views)
+        self.ground: SharedGround = shared_ground(self.views)
         self._by_sequence = np.array([method == Method.SEQUENCE for method in self.ground.methods], bool)
         self._by_footprint = np.array([method == Method.FOOTPRINT for method in self.ground.methods], bool)
         self._lots = np.array([zlib.crc32(f"{v.image.fingerprint}{v.window}".encode()) for v in self.views]) / 2**32

@@ -13,6 +13,7 @@ from skysift.models.architecture import Architecture, Choice, load_architecture
 CARD_FILE, WEIGHTS_FILE, ARCHITECTURE_FILE = "card.json", "weights.safetensors", "architecture.yaml"
 GRAPH_VERSION = 1
 GRAPH_FILE = f"graph-{GRAPH_VERSION}.onnx"
+MODEL_FILES = (CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, ARCHITECTURE_FILE)
 
 
 class Card(BaseModel):
