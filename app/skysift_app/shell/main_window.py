@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 
 from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
+from skysift.core.progress import Progress
 from skysift.store.opening import open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
@@ -23,6 +24,12 @@ from skysift_app.shell.status import JobStatus
 from skysift_app.shell.welcome import Welcome
 from skysift_app.shell.widgets import column, frame, text
 from skysift_app.shell.workspace import Workspace
+
+
+def _add_demo_survey(project: Project, progress: Progress) -> None:
+    from skysift.demo.project import add_demo_survey
+
+    add_demo_survey(project, progress=progress)
 
 
 class MainWindow(QMainWindow):
@@ -69,7 +76,7 @@ class MainWindow(QMainWindow):
             offer = "Restore the last backup", partial(self._restore, error.folder)
             self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
 
-    def _show_project(self, project: Project, imagery: list[Path]) -> None:
+    def _show_project(self, project: Project, imagery: list[Path]) -> Session:
         session = Session(project)
         session.told.connect(self.banner.post)
         self.workspace, self.jobs = Workspace(session, self.commands, adding=bool(imagery)), JobStatus(session)
@@ -80,9 +87,12 @@ class MainWindow(QMainWindow):
             session.add_imagery(imagery)
         self.workspace.show_page("label")
         remember_project(project.folder)
+        return session
 
     def open_demo(self) -> None:
-        raise NotImplementedError
+        if self.close_project():
+            session = self._show_project(Project(projects_folder() / "Demo survey", create=True), [])
+            session.run("Rendering the demo survey", partial(_add_demo_survey, session.project))
 
     def close_project(self) -> bool:
         if self.workspace and self.jobs:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from skysift.core.arrays import Pixels
+from skysift.core.progress import Progress
 from skysift.core.window import Window
 
 
@@ -37,6 +38,13 @@ class Reader(ABC):
     def has_ground(self, window: Window) -> bool:
         """False where the window holds only nodata or transparent pixels."""
         return True
+
+    def is_quick(self, window: Window, scale: float) -> bool:
+        """False where this read would take many seconds until `build_overviews` has run."""
+        return True
+
+    def build_overviews(self, progress: Progress) -> None:  # noqa: B027 - most readers need none
+        """Put reduced copies of a huge image in its cache, if it has none."""
 
     @abstractmethod
     def close(self) -> None: ...

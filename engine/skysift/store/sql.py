@@ -1,7 +1,9 @@
 """Moving arrays in and out of tables."""
 
+import itertools
 import json
-from typing import Any
+import sqlite3
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,8 +36,10 @@ def touching(table: Table, window: Window | None) -> ColumnElement[bool]:
 def fetch_array(connection: Connection, query: Executable) -> Floats:
     """The rows of a query of numbers."""
     with connection.execute(query) as result:
-        # The driver's own tuples convert many times faster than SQLAlchemy's rows.
-        return np.array(result.cursor.fetchall(), float).reshape(-1, len(result.keys()))
+        # The driver's own tuples convert many times faster than SQLAlchemy's rows, and one at a time they leave
+        # other threads room to run.
+        values = itertools.chain.from_iterable(cast(sqlite3.Cursor, result.cursor))
+        return np.fromiter(values, np.float64).reshape(-1, len(result.keys()))
 
 
 def insert_columns(connection: Connection, table: Table, **columns: Any) -> Ints:
