@@ -3,8 +3,8 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from types import TracebackType
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
@@ -33,16 +33,22 @@ def create_application() -> QApplication:
     return application
 
 
+def error_hook(window: MainWindow) -> Callable[..., None]:
+    """The one place where an error raised by an action is shown."""
+
+    def show_error(_: object, error: BaseException, __: object) -> None:
+        failure = Failed.of(error)
+        window.banner.post(Message(failure.message, "bad", details=failure.details))
+
+    return show_error
+
+
 def run(path: Path | None = None, *, demo: bool = False) -> int:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("There is no screen to open the window on. `skysift --help` lists what works without one.")
     application, window = create_application(), MainWindow()
 
-    def show_error(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
-        failure = Failed.of(error)
-        window.banner.post(Message(failure.message, "bad", details=failure.details))
-
-    sys.excepthook = show_error
+    sys.excepthook = error_hook(window)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # every edit is already on disk
     window.show()
     if demo:

@@ -21,9 +21,9 @@ class Banner(QFrame):
         self.messages: list[Message] = []
         self._picture, self.words, self._more = QLabel(), text(wrap=True), text("", "muted")
         self.offer = button("", self._take_offer, primary=True)
-        self._copy = button("Copy details", lambda: QApplication.clipboard().setText(self.messages[-1].details))
+        self.copy = button("Copy details", lambda: QApplication.clipboard().setText(self.messages[-1].details))
         self._dismiss_all = button("Dismiss all", self.clear)
-        buttons = self.offer, self._copy, button("Dismiss", self.dismiss), self._dismiss_all
+        buttons = self.offer, self.copy, button("Dismiss", self.dismiss), self._dismiss_all
         self.setLayout(row(self._picture, self.words, self._more, *buttons, margin=8, grow=self.words))
         self.hide()
 
@@ -56,6 +56,6 @@ class Banner(QFrame):
             self.words.setText(message.text)
             self._more.setText(f"and {len(older)} more" if older else "")
             self._dismiss_all.setVisible(bool(older))
-            self._copy.setVisible(bool(message.details))
+            self.copy.setVisible(bool(message.details))
             self.offer.setVisible(bool(message.offer))
             self.offer.setText(message.offer[0] if message.offer else "")

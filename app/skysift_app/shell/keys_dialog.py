@@ -27,7 +27,7 @@ class KeysDialog(QDialog):
         self.editor.setMaximumSequenceLength(1)
         self.editor.editingFinished.connect(self._remap)
         mouse = text("The wheel zooms at the cursor. The middle or right button pans.", "muted")
-        controls = row(text("New key for the selected action"), self.editor, STRETCH, button("Reset all", self._reset))
+        controls = row(text("New key for the selected action"), self.editor, STRETCH, button("Reset all", self.reset))
         self.setLayout(column(mouse, self.tree, controls, self.verdict, margin=12))
         self.resize(640, 620)
         self._refresh()
@@ -49,7 +49,7 @@ class KeysDialog(QDialog):
             settings().setValue(f"keys/{action.id}", key.toString())
             self._refresh()
 
-    def _reset(self) -> None:
+    def reset(self) -> None:
         settings().remove("keys")
         self._refresh()
 

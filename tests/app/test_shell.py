@@ -1,0 +1,126 @@
+import shutil
+import sys
+import threading
+from operator import attrgetter
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QApplication
+
+from driving import LEFT, NO_MODIFIER, WAIT_MS, open_page, press, push
+from skysift.core.boxes import Boxes
+from skysift.store.project import Project
+from skysift_app.shell import theme
+from skysift_app.shell.actions import PAGES, WINDOW_ACTIONS
+from skysift_app.shell.application import error_hook
+from skysift_app.shell.keys_dialog import KeysDialog
+from support import add_noise_photos, write_noise
+
+
+def labelled_project(tmp_path):
+    with Project(tmp_path / "p", create=True) as project:
+        first, _ = add_noise_photos(project, 2)
+        project.labels.add(first, Boxes.of((10, 10, 50, 40), project.classes.add("car")))
+    return project.folder
+
+
+def test_every_action_names_a_method_and_no_key_has_two_meanings(window, tmp_path):
+    window.open_path(labelled_project(tmp_path))
+    for entry in PAGES:
+        window.workspace.show_page(entry.id)
+        assert all(callable(attrgetter(action.run)(window.workspace.page)) for action in entry.actions)
+        keys = [QKeySequence(key).toString() for action in (*WINDOW_ACTIONS, *entry.actions) for key in action.keys]
+        assert "" not in keys and len(keys) == len(set(keys))
+    assert all(callable(attrgetter(action.run)(window)) for action in WINDOW_ACTIONS)
+
+
+def test_welcome_page_opens_a_demo_in_which_the_model_finds_cars(window, qtbot):
+    push(window.body.demo)
+    page = window.workspace.page
+    qtbot.waitUntil(lambda: len(page.editor.pending) >= 5, timeout=WAIT_MS)
+    assert page.session.project.classes.named("car").id in page.editor.pending.class_ids
+
+
+def test_dropped_folder_opens(window, qtbot, tmp_path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(write_noise(tmp_path / "flight/a.jpg", seed=31).parent)])
+    QApplication.sendEvent(window, QDragEnterEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NO_MODIFIER))
+    QApplication.sendEvent(window, QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NO_MODIFIER))
+    qtbot.waitUntil(lambda: window.workspace.session.image is not None, timeout=WAIT_MS)
+    assert window.workspace.session.image.name == "a.jpg"
+
+
+def test_remapped_key_works_and_a_taken_one_is_refused(window, qtbot, tmp_path):
+    page = open_page(window, labelled_project(tmp_path))
+    press(window, "F1")
+    dialog = window.findChild(KeysDialog)
+    dialog.tree.setCurrentItem(dialog.tree.findItems("Next photo", Qt.MatchFlag.MatchRecursive)[0])
+    for key in (Qt.Key.Key_F9, Qt.Key.Key_A):
+        qtbot.keyClick(dialog.editor, key)
+    assert "Previous photo" in dialog.verdict.text()
+    dialog.hide()
+    with qtbot.waitActive(window):
+        window.activateWindow()
+    try:
+        qtbot.waitUntil(lambda: page.filmstrip.neighbour(1) == 2, timeout=WAIT_MS)
+        press(window, "F9")
+        assert page.session.image.id == 2
+    finally:
+        dialog.reset()
+
+
+def test_damaged_project_is_restored_from_the_banner(window, tmp_path):
+    folder = labelled_project(tmp_path)
+    (folder / "project.sqlite").write_bytes(b"x" * 5000)
+    window.open_path(folder)
+    push(window.banner.offer)
+    assert len(window.workspace.session.project.labels.on(1)) == 1
+
+
+def test_moved_photos_are_reported_and_found_again(window, qtbot, tmp_path):
+    folder = labelled_project(tmp_path)
+    shutil.move(tmp_path / "photos", tmp_path / "elsewhere")
+    page = open_page(window, folder)
+    qtbot.waitUntil(lambda: any("Photos missing: 2" in m.text for m in window.banner.messages), timeout=WAIT_MS)
+    window.workspace.upkeep.relink(tmp_path / "elsewhere")
+    qtbot.waitUntil(lambda: page.session.image.path.exists(), timeout=WAIT_MS)
+    assert page.session.image.problem is None
+
+
+def test_failed_job_offers_retry_and_its_details(window, qtbot, tmp_path):
+    session, divisors = open_page(window, labelled_project(tmp_path)).session, [1, 0]
+    task = session.run("Dividing", lambda _: 6 / divisors.pop())
+    qtbot.waitUntil(window.banner.offer.isVisible, timeout=WAIT_MS)
+    push(window.banner.copy)
+    assert "ZeroDivisionError" in QApplication.clipboard().text()
+    with qtbot.waitSignal(task.finished, timeout=WAIT_MS) as finished:
+        push(window.banner.offer)
+    assert finished.args == [6]
+
+
+def test_second_window_is_told_that_the_project_is_in_use(window, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", error_hook(window))
+    with Project(labelled_project(tmp_path)):
+        QTimer.singleShot(0, lambda: window.open_path(tmp_path / "p"))
+        qtbot.waitUntil(window.banner.isVisible)
+    assert "open in another Skysift window" in window.banner.words.text()
+    assert window.workspace is None
+
+
+def test_theme_switches_and_back(window):
+    seen = []
+    for _ in range(2):
+        window.commands["view.theme"].trigger()
+        seen.append(theme.current())
+    assert seen == [theme.THEMES["light"], theme.THEMES["dark"]]
+
+
+def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):
+    before = set(threading.enumerate())
+    window.open_path(labelled_project(tmp_path))
+    for entry in PAGES:
+        window.workspace.show_page(entry.id)
+        QApplication.processEvents()
+    press(window, "Ctrl+W")
+    assert window.workspace is None
+    qtbot.waitUntil(lambda: set(threading.enumerate()) <= before, timeout=20_000)
