@@ -1,0 +1,80 @@
+"""Bringing the boxes of a label file into the pixels of the image as displayed."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from skysift.core.arrays import Floats, Mask
+from skysift.core.boxes import Boxes
+from skysift.core.window import Window
+from skysift.formats.incoming import Sheet
+from skysift.formats.tally import Tally
+from skysift.imagery.discovery import ImageFacts
+from skysift.imagery.reader import PHOTO_SUFFIXES
+
+# For each sideways EXIF orientation: after x and y change places, whether each runs backwards.
+SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+ASPECT_TOLERANCE = 0.01
+ROUNDING_PX = 0.01
+
+
+def orientation(path: Path) -> int:
+    if path.suffix.lower() not in PHOTO_SUFFIXES:
+        return 1
+    with Image.open(path) as image:
+        return value if (value := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9) else 1
+
+
+def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str, int], notes: Tally) -> Boxes | None:
+    """The boxes that can be labels, with the rest counted. None if the sheets describe some other image."""
+    parts, name = [], facts.path.name
+    for sheet in sheets:
+        if (xyxy := _in_pixels(sheet, facts, notes)) is None:
+            notes.add("Photos of another shape than their label file says, left out with their labels", example=name)
+            return None
+        named = [bool(label) for label in sheet.names]
+        notes.add("Shapes with no class left out", named.count(False), name)
+        boxes = Boxes.of(xyxy, [places.get(label, 0) for label in sheet.names], occlusion=sheet.occlusion)
+        parts.append(boxes[np.array(named, bool)])
+    boxes = Boxes.join(parts)
+    clipped = Window(0, 0, facts.width, facts.height).clip(boxes.xyxy)
+    sized, kept = (boxes.sizes_px > 0).all(1), (clipped[:, 2:] - clipped[:, :2] >= ROUNDING_PX).all(1)
+    notes.add("Boxes with no width or height left out", int((~sized).sum()), name)
+    notes.add("Boxes outside their photo left out", int((sized & ~kept).sum()), name)
+    notes.add("Boxes clipped to their photo", int((abs(clipped - boxes.xyxy)[kept] > ROUNDING_PX).any(1).sum()), name)
+    boxes = Boxes.of(clipped, boxes.class_ids, occlusion=boxes.occlusion)[kept]
+    if len(sheets) > 1:
+        fresh = firsts(boxes)
+        notes.add("Boxes given twice, taken once", int((~fresh).sum()), name)
+        return boxes[fresh]
+    return boxes
+
+
+def firsts(boxes: Boxes) -> Mask:
+    """Which boxes do not repeat an earlier one."""
+    _, rows = np.unique(np.column_stack([boxes.xyxy.round(2), boxes.class_ids]), axis=0, return_index=True)
+    return np.isin(np.arange(len(boxes)), rows)
+
+
+def _in_pixels(sheet: Sheet, facts: ImageFacts, notes: Tally) -> Floats | None:
+    # Far beyond any image, yet safe to multiply.
+    points = np.nan_to_num(np.array(sheet.corners, float)).clip(-1e12, 1e12).reshape(-1, 2, 2)
+    shown = (facts.width, facts.height)
+    if sheet.relative:
+        points *= shown
+    elif sheet.size and sheet.size != shown:
+        if sheet.size == shown[::-1] and (backwards := SIDEWAYS.get(orientation(facts.path))):
+            points = np.where(backwards, shown - points[..., ::-1], points[..., ::-1])
+            notes.add("Photos whose boxes were turned to match their EXIF orientation", example=facts.path.name)
+        elif min(sheet.size) >= 1 and _alike(sheet.size[0] / sheet.size[1], shown[0] / shown[1]):
+            points *= np.divide(shown, sheet.size)
+            notes.add("Resized photos whose boxes were scaled to fit", example=facts.path.name)
+        else:
+            return None
+    return np.sort(points, axis=1).reshape(-1, 4)
+
+
+def _alike(ratio: float, other: float) -> bool:
+    return abs(ratio / other - 1) <= ASPECT_TOLERANCE

@@ -1,0 +1,158 @@
+"""Reading a set of label files and finding their images. Nothing is changed here."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skysift.core.boxes import IGNORE, Boxes
+from skysift.core.errors import InputError
+from skysift.core.progress import Progress
+from skysift.formats.class_lists import read_class_list
+from skysift.formats.fitting import fitted_boxes
+from skysift.formats.incoming import Reading, Sheet
+from skysift.formats.label_format import LabelFormat
+from skysift.formats.locating import ImageFinder, Rank
+from skysift.formats.naming import CLASS_LIST, IGNORE_NAME, UNFINISHED, split_named, words
+from skysift.formats.registry import FORMATS, format_named, marked_by, recognise
+from skysift.formats.tally import Tally
+from skysift.imagery.discovery import ImageFacts, is_image, probe
+from skysift.store.ground import Split
+
+NOT_FOUND = "Photos that were not found, left out with their labels"
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledImage:
+    facts: ImageFacts
+    boxes: Boxes
+    """Class ids are places in the set's classes, or IGNORE."""
+    split: Split | None
+    done: bool
+    only_around_labels: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class LabelSet:
+    """What was found, ready to be shown and then imported."""
+
+    root: Path
+    format: LabelFormat
+    other_formats: list[LabelFormat]
+    classes: list[str]
+    wanted_classes: list[str] | None
+    """The user's own list, if they gave one."""
+    images: list[LabelledImage]
+    notes: Tally
+
+    def count_by_class(self) -> Counter[int]:
+        return Counter(Boxes.join(image.boxes for image in self.images).class_ids.tolist())
+
+
+def read_labels(
+    path: Path,
+    format_name: str | None = None,
+    classes_file: Path | None = None,
+    *,
+    project_images: Sequence[Path] = (),
+    progress: Progress | None = None,
+) -> LabelSet:
+    """Read the label file at `path`, or all those of one format under it."""
+    progress, path = progress or Progress(), Path(os.path.abspath(path))  # noqa: PTH100 - links must stay as they are
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder")
+    root = path if path.is_dir() else path.parent
+    whole_folder = path.is_dir() or bool(marked_by(path)) or path.name == CLASS_LIST
+    finder = ImageFinder(root, project_images, progress)
+    kinds = recognise(finder.files if whole_folder else [path], progress)
+    present = [kind for kind, _ in Counter(filter(None, kinds.values())).most_common()]
+    chosen = format_named(format_name) if format_name else _likeliest(path, present, finder.files * whole_folder)
+    wanted = read_class_list(classes_file) if classes_file else None
+    if wanted == []:
+        raise InputError(f"{classes_file} lists no classes. Write one name a line.")
+    reading = Reading(root, _files_of(chosen, kinds, finder) if whole_folder else [path], finder, progress, wanted)
+    chosen.read(reading)
+    if not reading.sheets:
+        raise InputError(f"{path} holds no {chosen.title} labels.")
+    others = [kind for kind in present if kind is not chosen and whole_folder]
+    for kind in others:
+        reading.notes.add(f"{kind.title} files that are also there and were not read", [*kinds.values()].count(kind))
+    images = _labelled_images(reading, chosen)
+    if not images:
+        raise InputError(
+            f"{path}: none of its photos can be used. {'. '.join(reading.notes.lines())}. "
+            "Put the photos beside the labels, or add them to the project first."
+        )
+    if whole_folder and chosen.file_per_image:
+        images += _unlabelled_images(reading, images)
+    return LabelSet(root, chosen, others, reading.classes, wanted, images, reading.notes)
+
+
+def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]) -> LabelFormat:
+    if marked := marked_by(path) or next(iter(present), None) or next(filter(None, map(marked_by, files)), None):
+        return marked
+    fitting = [known for known in FORMATS.values() if path.suffix.lower() in known.suffixes]
+    if len(fitting) == 1:
+        return fitting[0]
+    titles = ", ".join(known.title for known in fitting or FORMATS.values())
+    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}.")
+
+
+def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder: ImageFinder) -> list[Path]:
+    """Those that look like the format, and the empty or damaged ones among them, which must not pass unnoticed."""
+    folders = {path.parent for path, kind in kinds.items() if kind is chosen}
+
+    def belongs(path: Path, kind: LabelFormat | None) -> bool:
+        if path.suffix.lower() not in chosen.suffixes or path.name == CLASS_LIST:
+            return False
+        if not chosen.file_per_image:
+            return kind is None and not folders
+        return (kind is None or path.parent in folders) and finder.has_image_for(path)
+
+    return [path for path, kind in kinds.items() if kind is chosen or belongs(path, kind)]
+
+
+def _labelled_images(reading: Reading, chosen: LabelFormat) -> list[LabelledImage]:
+    claims: dict[Path, list[tuple[Rank, Sheet]]] = {}
+    for sheet in reading.progress.track("Finding photos", reading.sheets):
+        if found := reading.finder.find(sheet.file, sheet.image_name, or_like_file=chosen.file_per_image):
+            claims.setdefault(found[1], []).append((found[0], sheet))
+        else:
+            reading.notes.add(NOT_FOUND, example=sheet.image_name or sheet.file.stem)
+    reading.declare(dict.fromkeys(name for sheet in reading.sheets for name in sheet.names))
+    places = {name: place for place, name in enumerate(reading.classes)} | {IGNORE_NAME: IGNORE}
+    images = []
+    for path, rivals in reading.progress.track("Checking photos", claims.items()):
+        # When a photo is missing, its labels must not land on another photo of the same name.
+        best = max(rank for rank, _ in rivals)
+        sheets = [sheet for rank, sheet in rivals if rank == best]
+        reading.notes.add(NOT_FOUND, len(rivals) - len(sheets), path.name)
+        if (facts := probe(path)).problem:
+            reading.notes.add("Photos that cannot be read, left out with their labels", example=facts.problem)
+        elif (boxes := fitted_boxes(sheets, facts, places, reading.notes)) is not None:
+            first, names = sheets[0], _telling_names(reading.root, sheets[0].file, path, chosen)
+            split = first.split or next(filter(None, map(split_named, names)), None)
+            done = first.done and not any(UNFINISHED in words(name) for name in names)
+            images.append(LabelledImage(facts, boxes, split, done, first.only_around_labels))
+    return images
+
+
+def _telling_names(root: Path, file: Path, image: Path, chosen: LabelFormat) -> list[str]:
+    """The names that may give a split, nearest the labels first. That of the chosen folder is not among them."""
+    folders = [path.parent.parts[len(root.parts) :] for path in (file, image) if path.is_relative_to(root)]
+    return [file.stem] * (not chosen.file_per_image) + [name for parts in folders for name in reversed(parts)]
+
+
+def _unlabelled_images(reading: Reading, labelled: Sequence[LabelledImage]) -> list[LabelledImage]:
+    """Photos that lie among the labelled ones with no label file. Nothing says that anyone has looked at them."""
+    named = {image.facts.path for image in labelled}
+    folders, stems = {path.parent for path in named}, {(file.stem.casefold()) for file in reading.files}
+    rest = [path for path in reading.finder.files if path.parent in folders and is_image(path)]
+    rest = [path for path in rest if path not in named and path.stem.casefold() not in stems]
+    readable = [
+        facts for facts in map(probe, reading.progress.track("Checking other photos", rest)) if not facts.problem
+    ]
+    reading.notes.add("Photos with no label file, taken as not done", len(readable))
+    reading.notes.add("Photos with no label file that cannot be read, left out", len(rest) - len(readable))
+    return [LabelledImage(facts, Boxes.of(), None, done=False) for facts in readable]

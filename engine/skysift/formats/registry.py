@@ -1,0 +1,34 @@
+"""The label formats, and telling which one some files are in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skysift.core.errors import InputError
+from skysift.core.progress import Progress
+from skysift.formats import coco, visdrone, voc, yolo
+from skysift.formats.label_format import LabelFormat
+from skysift.formats.text import head
+
+# Where two signatures fit one file, the earlier format has it.
+FORMATS = {module.FORMAT.name: module.FORMAT for module in (coco, voc, visdrone, yolo)}
+SUFFIXES = frozenset(suffix for known in FORMATS.values() for suffix in known.suffixes)
+
+
+def format_named(name: str) -> LabelFormat:
+    if name.lower() not in FORMATS:
+        raise InputError(f"There is no format called '{name}'. Choose from {', '.join(FORMATS)}.")
+    return FORMATS[name.lower()]
+
+
+def marked_by(path: Path) -> LabelFormat | None:
+    return next((known for known in FORMATS.values() if any(map(path.match, known.markers))), None)
+
+
+def recognise(files: Sequence[Path], progress: Progress) -> dict[Path, LabelFormat | None]:
+    """The format of each file that might hold labels, or None where its start does not show one."""
+    found = {}
+    for path in progress.track("Looking for labels", [path for path in files if path.suffix.lower() in SUFFIXES]):
+        if path.is_file() and not marked_by(path):
+            start, fitting = head(path), (known for known in FORMATS.values() if path.suffix.lower() in known.suffixes)
+            found[path] = next((known for known in fitting if known.signature.search(start)), None)
+    return found
