@@ -38,6 +38,8 @@ class Criterion(ABC):
     """
 
     static = False
+    class_weighting: float = 0.0
+    """The least power of its rarity by which a class is weighted, whatever the recipe says."""
 
     def prepare(self, network: Network, sizes_px: Tensor, chip_px: int) -> None:  # noqa: B027 - optional hook
         """Fit a head that has never been trained to the widths and heights of the training boxes."""

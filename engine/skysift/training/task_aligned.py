@@ -1,7 +1,7 @@
 """YOLO11's losses under task-aligned assignment, without its boxes x anchors tensors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 import torch
@@ -21,6 +21,10 @@ OverlapLoss = Callable[[Tensor, Tensor], Tensor]
 
 def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
     return 1 - bbox_iou(predicted, true, xywh=False, CIoU=True)[..., 0]
+
+
+def cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
+    return F.softplus(logits) - wanted * logits
 
 
 class Cells(NamedTuple):
@@ -46,7 +50,7 @@ class Assignment:
         reach = (boxes[..., 2:] - boxes[..., :2]).maximum(2 * cells.strides[..., :1, :]) / 2
         return ((cells.centres - (boxes[..., :2] + boxes[..., 2:]) / 2).abs() < reach).all(-1)
 
-    def alignment(self, cells: Cells, boxes: Tensor, scores: Tensor, overlaps: Tensor) -> Tensor:  # noqa: ARG002
+    def alignment(self, cells: Cells, boxes: Tensor, scores: Tensor, overlaps: Tensor) -> Tensor:
         """How well each cell suits its box; the best `top` learn it, in proportion."""
         return scores**self.score_power * overlaps**self.overlap_power
 
@@ -56,10 +60,13 @@ class TaskAligned(Criterion):
     """For any head that, like CellHead, gives box bins and class logits."""
 
     overlap_loss: OverlapLoss = ciou_loss
-    assignment: Assignment = Assignment()
+    class_loss: Callable[[Tensor, Tensor], Tensor] = cross_entropy
+    """Logits and the scores wanted of them to a loss for each."""
+    assignment: Assignment = field(default_factory=Assignment)
     box_gain: float = 7.5
     class_gain: float = 0.8
     dfl_gain: float = 1.5
+    class_weighting: float = 0.0
     static = True
 
     def __call__(self, network: Network, levels: Sequence[Tensor], targets: Targets) -> dict[str, Tensor]:
@@ -73,7 +80,7 @@ class TaskAligned(Criterion):
         with torch.autocast(boxes.device.type, enabled=False):
             logits, classes = logits.float(), targets.classes.clamp(min=0)[..., None]
             with torch.no_grad():
-                scores = _at(logits.flatten(1), cells.index * head.classes + classes).sigmoid()
+                scores = at(logits.flatten(1), cells.index * head.classes + classes).sigmoid()
                 predicted = _corners(cells, distances(bins)[rows])
                 best, weights = self._assign(cells, boxes, eligible, scores, predicted, logits.shape[1])
                 cells = Cells(*(_pick(column, best) for column in cells))
@@ -84,13 +91,19 @@ class TaskAligned(Criterion):
             known = torch.cat([targets.known_at(level) for level in levels], 1).flatten(1)
             counts = targets.class_weights[classes] * weights
             places = cells.index * head.classes + classes
-            class_loss = _class_loss(logits.flatten(1), known, places, weights, targets.class_weights[classes])
+            class_loss = self._class_loss(logits.flatten(1), known, places, weights, targets.class_weights[classes])
             total = counts.sum().clamp(min=1)
             return {
                 "box": self.box_gain * (overlap * counts).sum() / total,
                 "class": self.class_gain * class_loss / total,
                 "dfl": self.dfl_gain * (_distribution_loss(chosen, cells, boxes) * counts).sum() / total,
             }
+
+    def _class_loss(self, logits: Tensor, known: Tensor, places: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+        """The loss against zero wherever a class is known, corrected at the places that should give `wanted`."""
+        there, zero = at(logits, places), logits.new_zeros(())
+        correction = weights * self.class_loss(there, wanted) - at(known, places) * self.class_loss(there, zero)
+        return (self.class_loss(logits, zero) * known).sum() + (correction * (wanted > 0)).sum()
 
     def _assign(
         self, cells: Cells, boxes: Tensor, eligible: Tensor, scores: Tensor, predicted: Tensor, cell_count: int
@@ -103,7 +116,7 @@ class TaskAligned(Criterion):
         index, overlaps = _pick(cells.index, best), _pick(overlaps, best)
         claims = overlaps.new_zeros(len(index), cell_count)
         claims = claims.scatter_reduce(1, index.flatten(1), overlaps.flatten(1), "amax")
-        won = (overlaps > 0) & (overlaps >= _at(claims, index))
+        won = (overlaps > 0) & (overlaps >= at(claims, index))
         alignment = alignment * won
         return best, alignment / (alignment.amax(-1, keepdim=True) + 1e-24) * (overlaps * won).amax(-1, keepdim=True)
 
@@ -131,13 +144,14 @@ def _predict(head: CellHead, levels: Sequence[Tensor], index: Tensor, wanted: Te
         logits = torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in maps], 1)
         marks = index.new_zeros(logits.shape[:2]).scatter_add(1, index.flatten(1), wanted.flatten(1).long())
         bins, slots = box_bins_at(head, levels, marks > 0)
-        return bins, _at(slots, index), logits
+        return bins, at(slots, index), logits
     bins, logits = head(levels)
     first_rows = torch.arange(len(bins), device=bins.device) * bins.shape[1]
     return bins.flatten(0, 1), index + first_rows[:, None, None], logits
 
 
-def _at(values: Tensor, index: Tensor) -> Tensor:
+def at(values: Tensor, index: Tensor) -> Tensor:
+    """Each chip's values at that chip's indices, in the shape of `index`."""
     return values.gather(1, index.flatten(1)).view(index.shape)
 
 
@@ -148,13 +162,6 @@ def _pick(values: Tensor, best: Tensor) -> Tensor:
 def _corners(cells: Cells, reach: Tensor) -> Tensor:
     reach = reach * cells.strides
     return torch.cat((cells.centres - reach[..., :2], cells.centres + reach[..., 2:]), -1)
-
-
-def _class_loss(logits: Tensor, known: Tensor, places: Tensor, wanted: Tensor, class_weights: Tensor) -> Tensor:
-    """Cross-entropy against zero wherever a class is known, corrected at the places that should give `wanted`."""
-    there = _at(logits, places)
-    correction = class_weights * (F.softplus(there) - wanted * there) - _at(known, places) * F.softplus(there)
-    return (F.softplus(logits) * known).sum() + (correction * (wanted > 0)).sum()
 
 
 def _distribution_loss(bins: Tensor, cells: Cells, boxes: Tensor) -> Tensor:
