@@ -1,15 +1,15 @@
 """An architecture: a YAML file that names a network's blocks, head, losses and suppression."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from skysift.core.errors import InputError
 from skysift_resources import ARCHITECTURES
 
-Layer = tuple[int | list[int], PositiveInt, str, list[Any]]
+Layer = tuple[int | list[int], Annotated[int, Field(ge=1, le=64)], str, list[Any]]
 """Inputs, repeats, block and arguments, as Ultralytics writes them."""
 Addition = tuple[str, list[Any]]
 """A block and its arguments."""
@@ -41,6 +41,9 @@ class Architecture(BaseModel):
     name: str
     purpose: str = ""
     cost: str = ""
+    parameters_m: float | None = None
+    gflops: float | None = None
+    """At 640 x 640 px. Both figures are for ten classes, and only for showing."""
     expert: bool = False
     needs_gpu: bool = False
     starts_from: str | None = None
@@ -95,8 +98,7 @@ def load_architecture(name_or_path: str | Path) -> Architecture:
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not plain YAML: {error}") from error
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors()[:3])
-        raise InputError(f"{path} does not describe an architecture ({faults})") from error
+        raise InputError(f"{path} does not describe an architecture ({faults_in(error)})") from error
     count = len(architecture.layers)
     if strays := (written.replace.keys() - range(count)) | (architecture.after.keys() - range(count - 1)):
         raise InputError(f"{path} changes layer {min(strays)}, but its layers run from 0 to the head at {count - 1}")
@@ -104,12 +106,18 @@ def load_architecture(name_or_path: str | Path) -> Architecture:
     return architecture.model_copy(update={"layers": layers})
 
 
+def faults_in(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}" for fault in error.errors()[:3]
+    )
+
+
 def _inherited(path: Path, base: str | None, own: dict[str, Any]) -> dict[str, Any]:
     if base is None:
         return {}
     if base not in bundled_architectures():
         raise InputError(f"{path}: the base '{base}' is not one of {', '.join(bundled_architectures())}")
-    fields = load_architecture(base).model_dump(exclude={"purpose", "cost"})
+    fields = load_architecture(base).model_dump(exclude={"purpose", "cost", "parameters_m", "gflops"})
     if own.get("width", fields["width"]) != fields["width"]:
         fields["starts_from"] = None  # its weights would fit no layer
     return fields

@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from skysift.core.errors import InputError
+from skysift.detection.suppression import suppression_for
 from skysift.models.architecture import Architecture
 from skysift.models.card import Card, Model
 from skysift.models.class_map import match_classes
@@ -27,7 +28,9 @@ def start_network(
     A class that the parent knows, by name or alias, keeps its row, so it scores just as it did. `class_map` overrules
     names: it gives each of the parent's classes its place in `classes`.
     """
+    suppression_for(architecture.suppression)  # a mistake in it would otherwise show only after training
     network = Network(architecture, len(classes))
+    network.try_out()
     if parent is None:
         return network
     own, learnt = network.state_dict(), load_file(parent.weights_path)

@@ -8,6 +8,7 @@ from skysift.core.files import replacing
 from skysift.models.card import ARCHITECTURE_FILE, Card, Model
 from skysift.networks.builder import Network
 from skysift.networks.export import export_graph
+from skysift.networks.size import count_gflops, count_parameters
 
 
 def load_network(model: Model) -> Network:
@@ -18,7 +19,7 @@ def load_network(model: Model) -> Network:
 
 def save_model(network: Network, card: Card, folder: Path) -> Model:
     """Write weights, architecture, graph and card. The folder appears whole or not at all."""
-    card = card.model_copy(update={"parameters": sum(p.numel() for p in network.parameters())})
+    card = card.model_copy(update={"parameters": count_parameters(network), "gflops": count_gflops(network)})
     with replacing(folder) as draft:
         draft.mkdir()
         model = Model(draft, card)
