@@ -1,6 +1,7 @@
-name: yolo11n-saa-p2
 purpose: The default. Made for small and partly hidden objects.
 cost: Useful after minutes on a CPU.
+parameters_m: 2.87
+gflops: 12.9
 starts_from: yolo11n-saa-p2
 depth: 0.5
 width: 0.25

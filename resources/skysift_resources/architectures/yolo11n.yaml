@@ -1,6 +1,7 @@
-name: yolo11n
 purpose: The stock network. Fastest, and enough for objects over 50 px.
 cost: Half the arithmetic of the default.
+parameters_m: 2.59
+gflops: 6.4
 starts_from: yolo11n
 depth: 0.5
 width: 0.25
