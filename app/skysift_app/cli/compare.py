@@ -1,3 +1,57 @@
 """`skysift compare`."""
 
-COMMANDS: dict[str, object] = {}
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skysift_app.cli import models as model_commands
+from skysift_app.cli.console import console_progress
+
+if TYPE_CHECKING:
+    from skysift.evaluation.comparison import Comparison
+
+
+def compare(
+    project: Path,
+    models: Annotated[list[str], typer.Argument(help="Names or paths. The others are set against the first.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Also write a .csv, .json or .html file.")] = None,
+) -> None:
+    """Judge one or more models on the project's validation set."""
+    from skysift.core.errors import ProjectError
+    from skysift.evaluation import comparison, summary
+    from skysift.evaluation.export import writer_for
+    from skysift.evaluation.validation_set import assign_splits
+    from skysift.store.project import Project
+
+    write = writer_for(out) if out else None
+    with Project(project, read_only=True) as opened, console_progress() as progress:
+        chosen = [opened.models.find(model) for model in models]
+        try:
+            with Project(project) as writable:
+                assign_splits(writable)
+        except ProjectError:
+            progress.notice(f"{opened.name} is open elsewhere, so its validation set is used as it stands.")
+        result = comparison.compare(opened, chosen, progress=progress)
+    if write:
+        write(result)
+    if as_json:
+        typer.echo(json.dumps(summary.as_data(result, models), indent=2))
+    else:
+        _print(result)
+
+
+def _print(result: "Comparison") -> None:
+    from skysift.evaluation import summary
+
+    for table in (*summary.figure_tables(result), summary.cost_table(result)):
+        rows = [[cell.text for cell in row] for row in table.rows]
+        typer.echo(f"{table.title}\n{model_commands.aligned([table.headings, *rows])}\n")
+    for line in (summary.basis(result), *(note.text for note in summary.notes(result)), result.verdict):
+        if line:
+            typer.echo(line)
+
+
+COMMANDS: dict[str, object] = {"compare": compare, "models": model_commands.app}

@@ -11,7 +11,7 @@ from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import Boxes
 
 NOTHING, REGION = -1, -2
-BOXES_PER_CELL = 24
+BOXES_PER_CELL, CELLS_PER_CALL = 24, 200
 
 
 def greedy_matches(
@@ -44,7 +44,6 @@ def greedy_matches(
     flat = np.zeros(starts[-1])
     flat[row_starts[rows] + object_place[columns]] = overlap
     flat[row_starts + widths[found_cell] - 1] = cover
-    tables = [[flat[starts[i] : starts[i + 1]].reshape(-1, widths[i]).tolist()] for i in range(cells)]
 
     # The library keeps id 0 for "no match", so the ignore region is 1 and objects count from 2.
     truth, claims = library.Dataset(), library.Dataset()
@@ -54,12 +53,19 @@ def greedy_matches(
         truth.append_ref(place, 0, {"id": 1, "area": 0.0, "iscrowd": True, "ignore": True})
     for id_, (place, score) in enumerate(zip(found_cell.tolist(), found.scores.tolist(), strict=True), 1):
         claims.append_ref(place, 0, {"id": id_, "area": 0.0, "score": score})
-    results = library.COCOevalEvaluateImages(
-        sizes, len(found), ious.tolist(), tables, truth, claims, list(range(cells)), [0], True
-    )
+    parts = []
+    for start in range(0, cells, CELLS_PER_CALL):
+        batch = list(range(start, min(start + CELLS_PER_CALL, cells)))
+        tables = [[flat[starts[i] : starts[i + 1]].reshape(-1, widths[i]).tolist()] for i in batch]
+        results = library.COCOevalEvaluateImages(
+            sizes, len(found), ious.tolist(), tables, truth, claims, batch, [0], True
+        )
+        # A result shows its matches only in its pickled state, as thresholds x boxes.
+        matched = chain.from_iterable(result.__getstate__()[0] for result in results)
+        parts.append(np.fromiter(matched, np.int32).reshape(len(sizes), -1))
 
-    ids = np.fromiter(chain.from_iterable(result.__getstate__()[0] for result in results), np.int32)
-    ids = np.where(ids == 1, REGION, np.where(ids == 0, NOTHING, ids - 2)).reshape(len(sizes), -1)
+    ids = np.hstack(parts)
+    ids = np.where(ids == 1, REGION, np.where(ids == 0, NOTHING, ids - 2))
     first = np.empty(len(found), int)
     first[found_order] = np.arange(len(found))
     first = (first - found_place) * len(ious) + found_place

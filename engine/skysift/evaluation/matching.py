@@ -1,6 +1,6 @@
 """Which of a model's boxes are hits, which false alarms, and which count for nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,12 @@ class Matches:
 
     def rows_of(self, class_id: int) -> slice:
         return slice(*np.searchsorted(self.found.class_ids, (class_id, class_id + 1)))
+
+    def ranking(self, class_ids: Collection[int]) -> Ints:
+        """The rows of these classes that are a hit or a false alarm at IoU 0.5, in falling order of score."""
+        counts = self.hits[0, 0] | self.false_alarms[0, 0]
+        rows = np.flatnonzero(counts & np.isin(self.found.class_ids, list(class_ids)))
+        return rows[np.argsort(-self.found.scores[rows], kind="stable")]
 
     @property
     def found_at(self) -> Floats:

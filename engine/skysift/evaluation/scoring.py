@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from skysift.core.arrays import Floats, Mask
-from skysift.core.boxes import Boxes, Occlusion
-from skysift.core.overlap import overlapping_pairs
+from skysift.core.boxes import Boxes
 from skysift.evaluation.matching import Matches, match_ranked, match_shown
 from skysift.evaluation.truth import Truth
 from skysift.store.ground import Patch
@@ -15,10 +14,9 @@ from skysift.store.ground import Patch
 Figures = dict[str, float | None]
 
 EQUAL_PRECISION = 0.7
-OVERLAPPING_IOU = 0.1
 RECALLS = np.linspace(0, 1, 101)
 THRESHOLDS = np.arange(5, 96) / 100
-FEWEST_TO_CHOOSE_FROM = 20
+FEWEST_OBJECTS = 20
 AVERAGES: dict[str, tuple[int, int, slice]] = {
     "mAP50": (0, 0, slice(1)),
     "mAP50_95": (0, 0, slice(None)),
@@ -39,7 +37,7 @@ def score(patches: Sequence[Patch], found: Sequence[Boxes]) -> Figures:
     matches = match_ranked(truth := Truth(patches), found)
     classes = sorted(truth.class_ids)
     tables = [class_table(matches, class_id) for class_id in classes]
-    return averages(tables) | occlusion_recalls(matches, hard_objects(truth), classes)
+    return averages(tables) | occlusion_recalls(matches, classes)
 
 
 def choose_threshold(patches: Sequence[Patch], found: Sequence[Boxes]) -> float | None:
@@ -72,28 +70,9 @@ def averages(tables: Sequence[Floats]) -> Figures:
     return {name: percent(np.nansum(values), np.isfinite(values).sum()) for name, values in cells.items()}
 
 
-def hard_objects(truth: Truth) -> dict[str, Mask]:
-    """The objects behind each kind of recall. Overlapping boxes stand in only where no occlusion is marked."""
-    occlusion = truth.objects.occlusion
-    kinds = {
-        "occlusion_recall": occlusion > Occlusion.NONE,
-        "partial_occlusion_recall": occlusion == Occlusion.PARTIAL,
-        "heavy_occlusion_recall": occlusion == Occlusion.HEAVY,
-    }
-    if not kinds["occlusion_recall"].any():
-        crowded = [np.empty(0, bool)]
-        for boxes in truth.objects_on:
-            rows, others, _ = overlapping_pairs(boxes.xyxy, boxes.xyxy, OVERLAPPING_IOU)
-            crowded.append(np.bincount(rows[rows != others], minlength=len(boxes)) > 0)
-        kinds["overlap_recall"] = np.concatenate(crowded)
-    return kinds
-
-
 def found_at_equal_precision(matches: Matches, class_ids: Collection[int]) -> Mask:
     """The objects that are found down to the lowest score at which precision is still EQUAL_PRECISION."""
-    hit = matches.hits[0, 0]
-    rows = np.flatnonzero((hit | matches.false_alarms[0, 0]) & np.isin(matches.found.class_ids, list(class_ids)))
-    rows = rows[np.argsort(-matches.found.scores[rows], kind="stable")]
+    hit, rows = matches.hits[0, 0], matches.ranking(class_ids)
     precise = np.flatnonzero(np.cumsum(hit[rows]) / np.arange(1, len(rows) + 1) >= EQUAL_PRECISION)
     rows = rows[: precise.max(initial=-1) + 1]
     return np.bincount(matches.object_of[rows[hit[rows]]], minlength=len(matches.truth.objects)) > 0
@@ -103,9 +82,9 @@ def recalls(found: Mask, kinds: dict[str, Mask], counted: Mask) -> Figures:
     return {name: percent((found & kind & counted).sum(), (kind & counted).sum()) for name, kind in kinds.items()}
 
 
-def occlusion_recalls(matches: Matches, kinds: dict[str, Mask], class_ids: Collection[int]) -> Figures:
-    counted = np.isin(matches.truth.objects.class_ids, list(class_ids))
-    return recalls(found_at_equal_precision(matches, class_ids), kinds, counted)
+def occlusion_recalls(matches: Matches, class_ids: Collection[int]) -> Figures:
+    truth = matches.truth
+    return recalls(found_at_equal_precision(matches, class_ids), truth.hard_objects, truth.of_classes(class_ids))
 
 
 def tally(matches: Matches, class_ids: Collection[int], thresholds: Floats) -> tuple[Floats, Floats, int]:
@@ -116,7 +95,7 @@ def tally(matches: Matches, class_ids: Collection[int], thresholds: Floats) -> t
         for kind in (matches.hits, matches.false_alarms)
         for scores in [np.sort(matches.found.scores[kind[0, 0] & counted])]
     )
-    return hits, false_alarms, int(np.isin(matches.truth.objects.class_ids, list(class_ids)).sum())
+    return hits, false_alarms, int(matches.truth.of_classes(class_ids).sum())
 
 
 def working_point(matches: Matches, class_ids: Collection[int], threshold: float) -> Figures:
@@ -131,7 +110,7 @@ def working_point(matches: Matches, class_ids: Collection[int], threshold: float
 
 def best_threshold(matches: Matches, class_ids: Collection[int]) -> float | None:
     hits, false_alarms, objects = tally(matches, class_ids, THRESHOLDS)
-    if objects < FEWEST_TO_CHOOSE_FROM or not hits.any():
+    if objects < FEWEST_OBJECTS or not hits.any():
         return None
     f1 = 2 * hits / (hits + false_alarms + objects)
     # The top of the curve is flat and noisy: its middle carries over to other photos better than its peak.

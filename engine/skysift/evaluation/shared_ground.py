@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from scipy.sparse import csr_array
 
-from skysift.core.arrays import Ints
+from skysift.core.arrays import Ints, Mask
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.window import Window
 from skysift.geo.footprints import footprints
@@ -45,6 +45,9 @@ class SharedGround:
     """Views of one sequence or block have one number; a view with a footprint is alone in its group."""
     neighbours: csr_array
     """Views x views: true where the two may show the same ground, and on the diagonal."""
+
+    def placed_by(self, method: Method) -> Mask:
+        return np.array([own == method for own in self.methods], bool)
 
 
 def shared_ground(views: Sequence[View], fewest_sequences: int = FEWEST_SEQUENCES) -> SharedGround:

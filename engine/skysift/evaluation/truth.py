@@ -1,16 +1,19 @@
 """Finished ground as one table of objects to be found."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from skysift.core.arrays import Ints, Mask
-from skysift.core.boxes import Boxes
+from skysift.core.boxes import Boxes, Occlusion
+from skysift.core.overlap import overlapping_pairs
 from skysift.store.ground import Patch
 
 SIZES = {"all": (0.0, 1e10), "small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
 """COCO's ranges of area, in the original image's pixels. Both ends count."""
+OVERLAPPING_IOU = 0.1
 
 
 def in_sizes(boxes: Boxes) -> Mask:
@@ -43,6 +46,26 @@ class Truth:
             self.ignored_on.append(patch.labels[~own])
         self.objects, self.patch_of = Boxes.join(self.objects_on), patch_of_each(self.objects_on)
         self.in_sizes = in_sizes(self.objects)
+
+    def of_classes(self, class_ids: Collection[int]) -> Mask:
+        return np.isin(self.objects.class_ids, list(class_ids))
+
+    @cached_property
+    def hard_objects(self) -> dict[str, Mask]:
+        """The objects behind each kind of recall. Overlapping boxes stand in only where no occlusion is marked."""
+        occlusion = self.objects.occlusion
+        kinds = {
+            "occlusion_recall": occlusion > Occlusion.NONE,
+            "partial_occlusion_recall": occlusion == Occlusion.PARTIAL,
+            "heavy_occlusion_recall": occlusion == Occlusion.HEAVY,
+        }
+        if not kinds["occlusion_recall"].any():
+            crowded = [np.empty(0, bool)]
+            for boxes in self.objects_on:
+                rows, others, _ = overlapping_pairs(boxes.xyxy, boxes.xyxy, OVERLAPPING_IOU)
+                crowded.append(np.bincount(rows[rows != others], minlength=len(boxes)) > 0)
+            kinds["overlap_recall"] = np.concatenate(crowded)
+        return kinds
 
     def owns(self, place: int, boxes: Boxes) -> Mask:
         """Which boxes this patch, and no other, answers for."""

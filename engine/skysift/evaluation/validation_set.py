@@ -90,8 +90,8 @@ class _Survey:
         self.train = np.array([split == Split.TRAIN for split in splits], bool)
         self.validation = np.array([split == Split.VALIDATION for split in splits], bool)
         self.ground: SharedGround = shared_ground(self.views)
-        self._by_sequence = np.array([method == Method.SEQUENCE for method in self.ground.methods], bool)
-        self._by_footprint = np.array([method == Method.FOOTPRINT for method in self.ground.methods], bool)
+        self._by_sequence = self.ground.placed_by(Method.SEQUENCE)
+        self._by_footprint = self.ground.placed_by(Method.FOOTPRINT)
         self._lots = np.array([zlib.crc32(f"{v.image.fingerprint}{v.window}".encode()) for v in self.views]) / 2**32
 
     def plan(self) -> Mask:

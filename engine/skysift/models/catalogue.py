@@ -49,6 +49,14 @@ class Catalogue:
             line.append(parent)
         return line[1:]
 
+    def origin(self, model: Model) -> str:
+        if not self.owns(model):
+            return "comes with Skysift"
+        line = self.lineage(model)
+        names = [parent.card.name for parent in line]
+        names += ["a model that is not here"] * bool([model, *line][-1].card.parent)
+        return f"from {', from '.join(names)}" if names else "trained afresh" if model.card.trained_on else "added"
+
     def unique_name(self, wanted: str) -> str:
         taken = {word.casefold() for model in self.all() for word in (model.card.id, model.card.name)}
         names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))

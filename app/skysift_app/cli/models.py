@@ -1,0 +1,82 @@
+"""`skysift models`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="List, add and export models.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+@app.command("list")
+def list_models(
+    project: Annotated[Path | None, typer.Argument(help="Without one, the bundled models.")] = None,
+    as_json: Annotated[bool, typer.Option("--json")] = False,
+) -> None:
+    """List the models that a project can use."""
+    from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
+    from skysift.store.project import Project
+
+    catalogue, default_id = Catalogue(), DEFAULT_MODEL
+    if project:
+        with Project(project, read_only=True) as opened:
+            catalogue, default_id = opened.models, opened.default_model.card.id
+    models = catalogue.all()
+    if as_json:
+        facts = [
+            model.card.model_dump(exclude={"training_fingerprints"})
+            | {"default": model.card.id == default_id, "trainable": model.trainable}
+            for model in models
+        ]
+        typer.echo(json.dumps(facts, indent=2))
+        return
+    rows = [
+        [
+            model.card.name + " (default)" * (model.card.id == default_id),
+            model.card.architecture,
+            str(len(model.card.classes)),
+            f"{model.card.parameters / 1e6:.2f} M",
+            catalogue.origin(model),
+        ]
+        for model in models
+    ]
+    typer.echo(aligned([["Name", "Architecture", "Classes", "Parameters", "Origin"], *rows]))
+
+
+@app.command()
+def add(
+    project: Path,
+    path: Annotated[Path, typer.Argument(exists=True, help="An Ultralytics .pt or .onnx file, or a bundle.")],
+    name: Annotated[str | None, typer.Option(help="What to call it; by default its own or its file's name.")] = None,
+) -> None:
+    """Add a model to a project, which is created if it is new."""
+    from skysift.models.catalogue import Catalogue
+    from skysift.store.project import Project
+
+    model = Catalogue().find(path.resolve())
+    with Project(project, create=True) as opened:
+        known = {other.card.id for other in opened.models.all()}
+        added = opened.models.add(model, name).card
+    typer.echo(f"{opened.name} has it already, as {added.name}" if added.id in known else f"Added {added.name}")
+
+
+@app.command()
+def export(
+    project: Path,
+    model: str,
+    out: Annotated[Path, typer.Argument(help="NAME.onnx for other programs, or NAME.skymodel for another project.")],
+) -> None:
+    """Write a model as ONNX, checked against its weights, or as a bundle."""
+    from skysift.models.sharing import export_model
+    from skysift.store.project import Project
+
+    with Project(project, read_only=True) as opened:
+        chosen = opened.models.find(model)
+        threshold = opened.threshold(chosen)
+    typer.echo(f"Wrote {export_model(chosen, out, threshold)}")
