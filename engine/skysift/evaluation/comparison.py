@@ -88,6 +88,10 @@ class Comparison:
     """Validation images that could not be read."""
 
     @property
+    def shared_class_ids(self) -> frozenset[int]:
+        return self.truth.class_ids.intersection(*(each.class_ids for each in self.evaluations))
+
+    @property
     def verdict(self) -> str | None:
         return " ".join(difference.verdict for difference in self.differences) or None
 
