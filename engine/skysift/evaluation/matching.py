@@ -7,7 +7,7 @@ import numpy as np
 
 from skysift.core.arrays import Floats, Ints, Mask
 from skysift.core.boxes import IGNORE, Boxes
-from skysift.core.overlap import intersection, overlapping_pairs
+from skysift.core.overlap import intersection, iou, overlapping_pairs
 from skysift.evaluation.coco import NOTHING, REGION, greedy_matches
 from skysift.evaluation.truth import SIZES, Truth, in_sizes, patch_of_each
 
@@ -15,7 +15,7 @@ MIN_SCORE = 0.01
 """Boxes are scored from here up."""
 IOUS = np.linspace(0.5, 0.95, 10)
 LEAST_CAP, CAP_PER_OBJECT = 500, 2
-_JUST_UNDER_HALF = 0.5 - 1e-9
+_CLASS_SPACING_PX = 1e7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -77,7 +77,9 @@ def _match(truth: Truth, parts: Sequence[Boxes], ious: Floats, sizes: int) -> Ma
     owned, cover, (rows, columns, overlap) = _overlaps(truth, parts)
     order = np.lexsort((-found.scores, found.class_ids))
     found, patch_of, owned, cover = found[order], patch_of[order], owned[order], cover[order]
-    rows = np.argsort(order)[rows]
+    new_row = np.empty_like(order)
+    new_row[order] = np.arange(len(order))
+    rows = new_row[rows]
 
     # A box that overlaps no object is a false alarm, unless it lies in an ignore region or is of another size.
     countable = in_sizes(found)[:sizes, None] & owned
@@ -103,12 +105,25 @@ def _overlaps(truth: Truth, parts: Sequence[Boxes]) -> tuple[Mask, Floats, tuple
     for place, (boxes, objects) in enumerate(zip(parts, truth.objects_on, strict=True)):
         owned.append(truth.owns(place, boxes))
         covers.append(_cover(boxes, truth.ignored_on[place]))
-        rows, columns, overlap = overlapping_pairs(boxes.xyxy, objects.xyxy, _JUST_UNDER_HALF)
-        same = boxes.class_ids[rows] == objects.class_ids[columns]
-        pairs.append((rows[same] + first_box, columns[same] + first_object, overlap[same]))
+        rows, columns, overlap = _possible_matches(boxes, objects)
+        pairs.append((rows + first_box, columns + first_object, overlap))
         first_box, first_object = first_box + len(boxes), first_object + len(objects)
     rows, columns, overlap = (np.concatenate(column) for column in zip(*pairs, strict=True))
     return np.concatenate(owned), np.concatenate(covers), (rows, columns, overlap)
+
+
+def _possible_matches(boxes: Boxes, objects: Boxes) -> tuple[Ints, Ints, Floats]:
+    """Pairs of one class with an IoU of 0.5 or more. Such a box has its centre on the object, which a sort finds."""
+    x, y = boxes.centres_px.T
+    order = np.argsort(keys := boxes.class_ids * _CLASS_SPACING_PX + x)
+    edges = objects.class_ids * _CLASS_SPACING_PX + objects.xyxy[:, ::2].T + [[-1], [1]]
+    first, last = np.searchsorted(keys[order], edges)
+    columns = np.repeat(np.arange(len(objects)), last - first)
+    rows = order[np.arange(len(columns)) + (last - np.cumsum(last - first))[columns]]
+    level = (y[rows] >= objects.xyxy[columns, 1]) & (y[rows] <= objects.xyxy[columns, 3])
+    rows, columns = rows[level], columns[level]
+    overlap = iou(boxes.xyxy[rows], objects.xyxy[columns])
+    return rows[close := overlap >= IOUS[0]], columns[close], overlap[close]
 
 
 def _cover(boxes: Boxes, ignored: Boxes) -> Floats:

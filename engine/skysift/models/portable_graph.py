@@ -60,8 +60,9 @@ def write_portable_graph(model: Model, path: Path) -> None:
     boxes = np.hstack((rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2))
     if model.trainable:
         from skysift.networks.trial import try_network
+        from skysift.networks.weights import load_network
 
-        expected = try_network(model)
+        expected = try_network(load_network(model))
     else:
         expected = try_out(model.graph_path, len(card.classes), model.folder)
     if not agree((boxes, rows[:, 4:]), expected):

@@ -22,6 +22,7 @@ from skysift.models.card import Card
 from skysift.models.foreign_graph import ACCEPTED, TERMS, wrap_graph
 from skysift.models.graphs import agree, save_graph, trial_pixels, try_out
 from skysift.networks.builder import Network
+from skysift.networks.trial import try_network
 from skysift.networks.weights import save_model
 
 STOCK = "yolo11n"
@@ -32,7 +33,8 @@ def convert_checkpoint(path: Path, folder: Path, model_id: str) -> None:
     theirs = _load(path)
     dense, names = _Dense(theirs), dict(theirs.names)
     expected = _try(dense)
-    if network := _as_network(theirs):
+    network = _as_network(theirs)
+    if network and agree(try_network(network), expected):
         classes = [str(name) for name in names.values()]
         card = Card(id=model_id, name=path.stem, architecture=network.architecture.name, classes=classes, terms=TERMS)
         model = save_model(network, card, folder)
@@ -121,7 +123,7 @@ def _row_like(row: Layer, layer: Any) -> Layer:
     """A row of the stock architecture, with the channels and repeats that their layer really has."""
     inputs, _, name, arguments = row
     if isinstance(layer, Detect):
-        return inputs, 1, name, [layer.cv3[0][-1].in_channels]
+        return inputs, 1, name, [layer.cv3[0][-1].in_channels, layer.cv2[0][-1].in_channels]
     if not arguments:
         return row
     arguments = [getattr(layer, "cv2", layer).conv.out_channels, *arguments[1:]]
