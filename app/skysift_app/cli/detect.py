@@ -1,51 +1,60 @@
 """`skysift detect`."""
 
-import json
+import math
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from skysift.core.errors import InputError
 from skysift_app.cli.console import console_progress
 
 
 def detect(
-    source: Path,
-    model: str | None = None,
-    min_score: Annotated[float | None, typer.Option(min=0.001, max=1)] = None,
-    runners_up: Annotated[bool, typer.Option("--runners-up")] = False,
-    out: Path | None = None,
+    source: Annotated[Path, typer.Argument(help="A project, a folder or an image.")],
+    model: Annotated[str | None, typer.Option(help="A bundled name, a model of the project, or a path.")] = None,
+    min_score: Annotated[float | None, typer.Option(min=0, max=1, help="By default, the model's own.")] = None,
+    scale: Annotated[
+        str, typer.Option(metavar="auto|NUMBER", help="How to resize the images; 1 is full size.")
+    ] = "auto",
+    runners_up: Annotated[bool, typer.Option("--runners-up", help="Add a row for each runner-up class.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Write the boxes as COCO.")] = None,
+    backend: Annotated[
+        str | None, typer.Option(help="Such as onnxruntime or openvino; by default the fastest.")
+    ] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="The scheduler of a Dask cluster.")] = None,
 ) -> None:
     """Find objects in a project, a folder or an image."""
-    from skysift.detection.batch import detect_files, detect_project
-    from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
-    from skysift.store.project import Project, is_project
+    from skysift.detection.batch import Settings
+    from skysift.detection.report import report_on
 
-    with console_progress() as progress:
-        if is_project(source):
-            with Project(source) as project:
-                chosen = project.models.find(model) if model else project.default_model
-                min_score = min_score or project.threshold(chosen)
-                detect_project(project, chosen, min_score, progress=progress)
-                results = [
-                    (image.path, image.bounds.size_at(1), project.suggestions.detections(image.id, chosen.card))
-                    for image in project.images.all()
-                ]
-        else:
-            chosen = Catalogue().find(model or DEFAULT_MODEL)
-            min_score = min_score or chosen.card.threshold
-            results = list(detect_files(source, chosen, min_score, progress=progress))
-    images, rows = [], list[dict[str, object]]()
-    for image_id, (path, (width, height), found) in enumerate(results, 1):
-        images.append({"id": image_id, "file_name": path.name, "width": width, "height": height})
-        boxes = found.boxes(min_score, runners_up=runners_up)
-        for corner, size, class_id, score in zip(
-            boxes.xyxy[:, :2], boxes.sizes_px, boxes.class_ids, boxes.scores, strict=True
-        ):
-            rows.append(
-                {"image_id": image_id, "category_id": int(class_id) + 1, "bbox": [*corner, *size], "score": score}
-            )
+    settings = Settings(_scale(scale), backend, cluster)
     if out:
-        categories = [{"id": id_, "name": name} for id_, name in enumerate(chosen.card.classes, 1)]
-        out.write_text(json.dumps({"images": images, "categories": categories, "annotations": rows}))
-    typer.echo(f"{len(rows)} boxes in {len(images)} images")
+        _check_writable(out)
+    with console_progress() as progress:
+        report = report_on(source, model, min_score, runners_up, settings, progress)
+    if out:
+        report.write(out)
+    typer.echo(report.summary())
+
+
+def _scale(text: str) -> float | None:
+    if text == "auto":
+        return None
+    try:
+        scale = float(text)
+    except ValueError:
+        scale = math.nan
+    if not 0.01 <= scale <= 16:
+        raise InputError(f"--scale is auto or a number from 0.01 to 16, such as 0.5 for half size, not '{text}'")
+    return scale
+
+
+def _check_writable(out: Path) -> None:
+    """Before the work, which may take hours."""
+    if out.is_dir() or out.suffix.lower() != ".json":
+        raise InputError(f"{out}: give --out the name of a file that ends in .json")
+    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{out} cannot be written. Choose another folder.")

@@ -1,8 +1,40 @@
-"""What passes between the detection worker and its queue."""
+"""What passes between those who ask for detection and the processes that do it."""
 
 from dataclasses import dataclass
 
 from skysift.core.boxes import Detections
+from skysift.core.progress import Progressed
+from skysift.core.window import Window
+from skysift.imagery.source import Source
+
+LARGE_PX = 60_000_000
+"""An image with more pixels than this, after scaling, takes long enough to report its own progress."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    image_id: int
+    source: Source
+    bounds: Window
+    scale: float
+
+    @property
+    def large(self) -> bool:
+        return self.bounds.area * self.scale**2 > LARGE_PX
+
+
+@dataclass(frozen=True, slots=True)
+class Urgent:
+    """Every other request waits for this one."""
+
+    request: Request
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """The request for this image is withdrawn."""
+
+    image_id: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,16 +43,26 @@ class BackendChosen:
 
 
 @dataclass(frozen=True, slots=True)
-class Detected:
+class Searching:
+    """How far the search of a large image has come."""
+
     image_id: int
+    progressed: Progressed
+
+
+@dataclass(frozen=True, slots=True)
+class Detected:
+    request: Request
     found: Detections
-    scale: float
 
 
 @dataclass(frozen=True, slots=True)
 class Unreadable:
-    image_id: int
+    request: Request
     problem: str
+
+
+Answer = Detected | Unreadable
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,15 +13,15 @@ SEAM_SLACK_PX = 4
 SAME_OBJECT_IOU = 0.6
 
 
-def merge_tiles(results: Sequence[tuple[Tile, Detections]], classes: int) -> Detections:
+def merge_tiles(results: Sequence[tuple[Tile, Detections]]) -> Detections:
     """Each tile keeps the boxes centred in its own part. Boxes of one object in several tiles become their union.
 
     Two tiles both see their overlap, so their boxes are one object when they agree there, however much of it lies
     outside. Boxes from one tile are never joined.
     """
     parts = [found[tile.owned.grown(SEAM_SLACK_PX).contains(centres(found.xyxy))] for tile, found in results]
-    xyxy = np.concatenate([np.empty((0, 4)), *(part.xyxy for part in parts)])
-    scores = np.concatenate([np.empty((0, classes), np.float32), *(part.class_scores for part in parts)])
+    xyxy = np.concatenate([part.xyxy for part in parts])
+    scores = np.concatenate([part.class_scores for part in parts])
     tiles = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     windows = np.reshape([tile.window.xyxy for tile, _ in results], (-1, 4))[tiles]
 

@@ -3,17 +3,21 @@
 import queue
 import threading
 from collections.abc import Callable
+from functools import partial
 
+from skysift.core.environment import usable_cores
 from skysift.core.progress import Progress
-from skysift.detection.events import Detected, Idle, Unreadable
+from skysift.detection.backlog import Backlog
+from skysift.detection.events import Answer, Dropped, Idle, Request, Searching, Urgent
 from skysift.jobs.worker import Failed, Outcome, Worker, outcome_of
 from skysift.models.card import Model
 from skysift.store.project import Project
-from skysift.store.suggestions import STORED_MIN_SCORE, Search
+
+SERVICE = "skysift.detection.service:serve"
 
 
 class DetectionQueue:
-    """Searches the image on screen first, then every image that the model has not seen. No method blocks but `close`.
+    """Searches the image on screen first, then every image that the model has not seen. No method blocks.
 
     `listener` is called on another thread with Progressed, Notice, BackendChosen, Idle and Failed. Results reach
     the project, whose own listeners hear of them. After a failure, the next request starts a new worker.
@@ -21,72 +25,112 @@ class DetectionQueue:
 
     def __init__(self, project: Project, model: Model, listener: Callable[[object], None]) -> None:
         self._project, self._model, self._progress = project, model, Progress(listener)
+        self._backlog = Backlog(project, model)
         self._inbox: queue.Queue[object] = queue.Queue()
-        self._shown: tuple[int, bool] | None = None
-        self._batch, self._batch_size = list[int](), 0
-        self._busy = False
+        self._shown_id: int | None = None
+        self._waiting, self._total = list[int](), 0
+        """The batch, last image first, and how many images the project has; 0 if no batch is running."""
+        self._sent: dict[int, Request] = {}
+        self._room = usable_cores() + 1
+        self._plan_wanted = threading.Event()
         self.worker: Worker | None = None
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        threading.Thread(target=self._run, daemon=True).start()
 
     def show(self, image_id: int, *, again: bool = False) -> None:
-        """Search this image next, unless it has been searched and `again` is off."""
-        self._inbox.put(lambda: setattr(self, "_shown", (image_id, again)))
+        """Search this image at once, unless it has been searched and `again` is off."""
+        self._inbox.put(partial(self._show, image_id, again))
 
     def search_all(self) -> None:
+        self._plan_wanted.set()
         self._inbox.put(self._plan)
 
     def cancel(self) -> None:
-        self._inbox.put(self._batch.clear)
+        """Stop everything but the search of an ordinary photo on screen, which is over in a moment."""
+        self._plan_wanted.clear()
+        self._inbox.put(self._cancel)
 
     def close(self) -> None:
+        self._progress.cancelled.set()
         self._inbox.put(None)
-        self._thread.join()
-        if self.worker:
-            self.worker.cancel()
-            self.worker.wait()
-
-    def _plan(self) -> None:
-        searched, ids = self._project.suggestions.searches(self._model.card.id), self._project.images.ids()
-        self._batch[:], self._batch_size = [id_ for id_ in reversed(ids) if id_ not in searched], len(ids)
+        if worker := self.worker:
+            worker.cancel()
 
     def _run(self) -> None:
-        while (message := self._inbox.get()) is not None:
-            if isinstance(outcome := outcome_of(lambda: self._handle(message)), Failed):
-                self._batch.clear()
+        while (message := self._inbox.get()) is not None and not self._progress.cancelled.is_set():
+            if isinstance(outcome := outcome_of(partial(self._handle, message)), Failed):
+                self._cancel()
                 self._progress.emit(outcome)
+        self.close()
 
     def _handle(self, message: object) -> None:
-        if isinstance(message, Detected):
-            self._busy, search = False, Search(STORED_MIN_SCORE, message.scale)
-            self._project.suggestions.store(message.image_id, self._model.card, message.found, search)
-        elif isinstance(message, Unreadable):
-            self._busy = False
-            self._project.images.set_problem(message.image_id, message.problem)
-            self._progress.notice(f"Skipped {message.problem}")
-        elif isinstance(message, Outcome):
-            self.worker, self._busy, self._shown = None, False, None
-            self._batch.clear()
+        if isinstance(message, Outcome):
+            self.worker, self._sent, self._waiting, self._total = None, {}, [], 0
             self._progress.emit(message)
-            return
+        elif isinstance(message, Searching):
+            if message.image_id == self._large_id():
+                self._progress.emit(message.progressed)
+        elif isinstance(message, Answer):
+            if self._sent.get(message.request.image_id) == message.request:
+                del self._sent[message.request.image_id]
+                self._backlog.keep(message, self._progress)
+                self._advance()
         elif callable(message):
             message()
+            self._advance()
         else:
             self._progress.emit(message)
-        if not self._busy:
-            self._dispatch()
 
-    def _dispatch(self) -> None:
-        searched = self._project.suggestions.searches(self._model.card.id)
-        while self._shown or self._batch:
-            (image_id, again), self._shown = self._shown or (self._batch.pop(), False), None
-            image = self._project.images.get(image_id)
-            if image and (again or not (image.problem or image_id in searched)):
-                self._project.classes.link(self._model.card, adopt=True)
-                service = "skysift.detection.service:serve"
-                self.worker = self.worker or Worker(service, self._model, STORED_MIN_SCORE, listener=self._inbox.put)
-                self.worker.send((image_id, image.source))
-                self._busy = True
-                self._progress.update("Detecting", *((len(searched), self._batch_size) if self._batch else (0, 0)))
-                return
-        self._progress.emit(Idle())
+    def _show(self, image_id: int, again: bool) -> None:
+        # Leafing through photos must not pile them up in the worker.
+        if self._shown_id in self._sent and self._shown_id != image_id and len(self._sent) > self._room:
+            self._drop(self._shown_id)
+            self._waiting += [self._shown_id] if self._total else []
+        self._shown_id, image = image_id, self._project.images.get(image_id)
+        if image and ((self._backlog.unsearched([image_id]) and not image.problem) or again):
+            self._waiting = [id_ for id_ in self._waiting if id_ != image_id]
+            self._send(self._backlog.request(image), urgent=True)
+
+    def _plan(self) -> None:
+        if not self._plan_wanted.is_set():
+            return  # one plan serves all the requests that piled up behind it
+        self._plan_wanted.clear()
+        ids = self._project.images.ids()
+        for removed in self._sent.keys() - ids:
+            self._drop(removed)
+        self._waiting = [id_ for id_ in reversed(self._backlog.unsearched(ids)) if id_ not in self._sent]
+        self._total = len(ids)
+
+    def _cancel(self) -> None:
+        self._waiting, self._total = [], 0
+        for image_id, request in list(self._sent.items()):
+            if image_id != self._shown_id or request.large:
+                self._drop(image_id)
+
+    def _advance(self) -> None:
+        while self._waiting and len(self._sent) < self._room and self._large_id() is None:
+            if (image := self._project.images.get(self._waiting.pop())) and not image.problem:
+                self._send(self._backlog.request(image), urgent=False)
+        if not self._sent:
+            self._total = 0
+            self._progress.emit(Idle())
+        elif self._large_id() is None:
+            left = len(self._waiting) + len(self._sent)
+            self._progress.update("Detecting", max(self._total - left, 0), self._total)
+
+    def _large_id(self) -> int | None:
+        """The large image being searched, whose progress is shown in place of the batch's."""
+        large = [image_id for image_id, request in self._sent.items() if request.large]
+        return self._shown_id if self._shown_id in large else next(iter(large), None)
+
+    def _send(self, request: Request, *, urgent: bool) -> None:
+        self._project.classes.link(self._model.card, adopt=True)
+        self.worker = self.worker or Worker(SERVICE, self._model, self._backlog.min_score, listener=self._inbox.put)
+        self._sent[request.image_id] = request
+        self.worker.send(Urgent(request) if urgent else request)
+        if request.large:
+            self._progress.update("Detecting", 0, 0)
+
+    def _drop(self, image_id: int) -> None:
+        del self._sent[image_id]
+        if self.worker:
+            self.worker.send(Dropped(image_id))
