@@ -69,8 +69,9 @@ class Session(QObject):
             self.classes_changed.emit()
         if "images" in change.tables:
             self.show_image(self.image.id if self.image else None)
-            if not self.detection.stopped:
-                self.detection.start()
+        # Other classes can call for another scale, and so for searching again.
+        if change.tables & {"images", "classes", "class_links"} and not self.detection.stopped:
+            self.detection.start()
         self.changed.emit(change)
 
     def show_image(self, image_id: int | None) -> None:

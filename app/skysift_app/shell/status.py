@@ -27,7 +27,7 @@ class JobStatus(QWidget):
         self.resume = button("Resume detection", lambda: session.detection.start())
         self.setLayout(row(self.words, self._bar, self.cancel, self.resume, self.backend))
         session.tasks_changed.connect(self._refresh)
-        session.backend_chosen.connect(self.backend.setText)
+        session.backend_chosen.connect(lambda name: self.backend.setText(f"Detector: {name}"))
         self._refresh()
 
     def _shown(self) -> list[Task]:
