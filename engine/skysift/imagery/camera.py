@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
+from skysift.core.errors import UnreadableImageError
 from skysift.imagery.attitude import from_airframe
 from skysift.imagery.georeference import read_georeference
+from skysift.imagery.reader import RASTER_SUFFIXES
 
 Tag, Gps = ExifTags.Base, ExifTags.GPS
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
@@ -21,8 +24,8 @@ MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 CLOCKWISE_TURNS = {1: 0, 6: 1, 3: 2, 8: 3}
 # Not an XML parser, because drones write packets with undeclared prefixes and stray bytes.
 XMP_VALUE = re.compile(r"""([\w-]{1,40}:\w{1,60})(?:\s*=\s*["']([^"'<]*)["']|>([^<]+)</)""")
-SENSORS = {"w": "wide", "v": "wide", "z": "zoom", "t": "thermal", "infrared": "thermal"}
-SENSOR_IN_NAME = re.compile(r"^DJI_.*_([WVZT]|MS_[A-Z]+)(?:_|$)", re.IGNORECASE)
+SENSORS = {"w": "wide", "v": "wide", "z": "zoom", "t": "thermal", "r": "thermal", "infrared": "thermal"}
+SENSOR_IN_NAME = re.compile(r"^DJI_.*_([WVZTR]|MS_[A-Z]+)(?:_|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +84,16 @@ GPS_ERRORS = ("drone-dji:rtkstdlat", "camera:gpsxyaccuracy")
 
 def read_camera(path: Path, width_px: int, height_px: int) -> Camera:
     """Read the tags of an image whose size as displayed is given. A tag that makes no sense counts as absent."""
+    from skysift.imagery.photo import read_header  # OpenCV is slow to import, and the window needs only Camera
+
     if placed := read_georeference(path):
         return Camera(transform=placed[0], crs=placed[1])
     try:
-        with Image.open(path) as image:
-            exif, packet = image.getexif(), image.info.get("xmp", b"")
+        with TiffImageFile(path) if path.suffix.lower() in RASTER_SUFFIXES else read_header(path) as image:
+            # The base class's method, because the one for PNG decodes the whole picture.
+            exif, packet = Image.Image.getexif(image), image.info.get("xmp", b"")
             tags, gps = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}, exif.get_ifd(ExifTags.IFD.GPSInfo)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except (OSError, SyntaxError, ValueError, UnreadableImageError):
         return Camera()
     text = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
     xmp = {name.lower(): (attribute or element).strip() for name, attribute, element in XMP_VALUE.findall(text)}
@@ -144,6 +150,13 @@ def _degrees(parts: Any, reference: object) -> float | None:
     return -abs(value) if _text(reference) in ("S", "W") else value
 
 
+def is_fix(latitude: float | None, longitude: float | None) -> bool:
+    """Whether these are a real position. A receiver without a fix writes 0, 0."""
+    if latitude is None or longitude is None:
+        return False
+    return bool(latitude or longitude) and abs(latitude) <= 90 and abs(longitude) <= 180
+
+
 def _position(gps: Mapping[int, Any], xmp: Mapping[str, str]) -> tuple[float | None, float | None]:
     for latitude, longitude in (
         (
@@ -152,10 +165,7 @@ def _position(gps: Mapping[int, Any], xmp: Mapping[str, str]) -> tuple[float | N
         ),
         (_first(xmp, LATITUDES), _first(xmp, LONGITUDES)),
     ):
-        if latitude is None or longitude is None:
-            continue
-        # 0, 0 is what a receiver without a fix writes.
-        if (latitude or longitude) and abs(latitude) <= 90 and abs(longitude) <= 180:
+        if is_fix(latitude, longitude):
             return latitude, longitude
     return None, None
 
