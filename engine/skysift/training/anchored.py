@@ -17,7 +17,7 @@ from skysift.training.task_aligned import OverlapLoss, ciou_loss, cross_entropy
 
 @dataclass(frozen=True)
 class Anchored(Criterion):
-    """Each loss is summed and divided by the number of matches, so that its scale does not depend on the chip's size."""
+    """Each loss is a sum divided by the number of matches, so that it does not grow with the chip."""
 
     overlap_loss: OverlapLoss = ciou_loss
     objectness_loss: Callable[[Tensor, Tensor], Tensor] = cross_entropy
@@ -89,7 +89,7 @@ def suited_anchors(targets: Targets, anchors_px: Tensor) -> Tensor:
 
 
 def nearest_cells(boxes: Tensor, level: Tensor, stride: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The cell at each box's centre and the two next nearest: their indices, centres, and whether they are on the map."""
+    """The cell at each box's centre and the two next nearest: their indices, centres, and which are on the map."""
     rows, columns = level.shape[2:]
     middle = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2 / stride
     steps = torch.eye(3, device=boxes.device)[:, 1:]

@@ -20,12 +20,10 @@ SCORE_LOSSES = {"cross-entropy": cross_entropy, "hard-sample": hard_sample_loss}
 ASSIGNMENTS = {"task-aligned": Assignment(), "small-object": SmallObjectAssignment()}
 
 
-@validate_call
 def _focal_eiou(gamma: NonNegativeFloat = 0.5) -> OverlapLoss:
     return partial(focal_eiou_loss, gamma=gamma)
 
 
-@validate_call
 def _task_aligned(
     box_loss: OverlapLoss,
     assignment: str = "task-aligned",
@@ -40,7 +38,6 @@ def _task_aligned(
     )
 
 
-@validate_call
 def _anchored(
     box_loss: OverlapLoss,
     anchors: Literal["k-means", "k-means-t"] = "k-means",
@@ -51,20 +48,18 @@ def _anchored(
 
 
 BOX_LOSSES: dict[str, Callable[..., OverlapLoss]] = {"ciou": lambda: ciou_loss, "focal-eiou": _focal_eiou}
-CRITERIA: dict[str, tuple[Callable[..., Criterion], tuple[str, ...]]] = {
-    "task-aligned": (_task_aligned, ("CellHead", "SharedHead")),
-    "anchored": (_anchored, ("AnchorHead",)),
-}
-"""Each with the heads that it can train."""
+CRITERIA: dict[str, Callable[..., Criterion]] = {"task-aligned": _task_aligned, "anchored": _anchored}
+CRITERION_OF_HEAD = {"CellHead": "task-aligned", "SharedHead": "task-aligned", "AnchorHead": "anchored"}
 
 
 def criterion_for(architecture: Architecture) -> Criterion:
     criterion, box_loss, head = architecture.criterion, architecture.box_loss, architecture.layers[-1][2]
     try:
-        make, heads = look_up(CRITERIA, criterion.name)
-        if head not in heads:
-            raise ValueError(f"the criterion {criterion.name} trains {' or '.join(heads)}, not {head}")
-        return make(look_up(BOX_LOSSES, box_loss.name)(**box_loss.options), **criterion.options)
+        make, needed = look_up(CRITERIA, criterion.name), look_up(CRITERION_OF_HEAD, head)
+        if criterion.name != needed:
+            raise ValueError(f"{head} needs the criterion {needed}, not {criterion.name}")
+        overlap_loss = validate_call(look_up(BOX_LOSSES, box_loss.name))(**box_loss.options)
+        return validate_call(make)(overlap_loss, **criterion.options)
     except (TypeError, ValueError) as error:
         fault = faults_in(error) if isinstance(error, ValidationError) else error
         raise InputError(f"Architecture {architecture.name}, criterion or box_loss: {fault}") from error
