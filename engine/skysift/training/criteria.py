@@ -26,6 +26,7 @@ def _focal_eiou(gamma: NonNegativeFloat = 0.5) -> OverlapLoss:
 
 def _task_aligned(
     box_loss: OverlapLoss,
+    *,
     assignment: str = "task-aligned",
     class_loss: str = "cross-entropy",
     **gains: NonNegativeFloat,
@@ -40,6 +41,7 @@ def _task_aligned(
 
 def _anchored(
     box_loss: OverlapLoss,
+    *,
     anchors: Literal["k-means", "k-means-t"] = "k-means",
     objectness_loss: str = "cross-entropy",
     **gains: NonNegativeFloat,
