@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from skysift.core.files import replacing
 from skysift.networks.builder import Network
 from skysift.networks.head import Candidates
+from skysift.networks.streamline import streamline
 
 
 class Inference(nn.Module):
@@ -20,7 +21,7 @@ class Inference(nn.Module):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network).cpu().float().fuse()
+        self.network = streamline(copy.deepcopy(network).cpu().float().fuse())
         self.eval()
 
     def forward(self, pixels: Tensor, threshold: Tensor) -> Candidates:
@@ -41,5 +42,7 @@ def export_graph(network: Network, path: Path) -> None:
             output_names=list(Candidates._fields),
             dynamic_axes={"pixels": {1: "rows", 2: "columns"}} | {name: {0: "found"} for name in Candidates._fields},
         )
+    graph = onnxslim.slim(onnx.load_from_string(traced.getvalue()))
+    graph.graph.ClearField("value_info")  # long symbolic shapes, which every runtime works out again
     with replacing(path) as draft:
-        onnx.save(onnxslim.slim(onnx.load_from_string(traced.getvalue())), draft)
+        onnx.save(graph, draft)
