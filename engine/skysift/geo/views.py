@@ -10,6 +10,7 @@ from skysift.core.arrays import Floats
 from skysift.core.window import Window
 from skysift.geo import lens
 from skysift.geo.frame import Frame, transformer
+from skysift.geo.terrain import Terrain
 from skysift.imagery.attitude import rotation
 from skysift.imagery.camera import Camera
 
@@ -19,7 +20,7 @@ LOWEST_SLOPE = math.tan(math.radians(lens.MIN_DEPRESSION_DEG))
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PhotoView:
-    """A camera above level ground."""
+    """A camera above level ground or, with a terrain, above the level of its take-off point."""
 
     camera: Camera
     bounds: Window
@@ -27,28 +28,35 @@ class PhotoView:
     position_m: Floats
     height_m: float
     rotation: Floats
+    terrain: Terrain | None = None
 
     def _directions(self, points_px: Floats) -> tuple[Floats, Floats]:
         """East and north, and down."""
         directions = lens.rays(self.camera, self.bounds, points_px, self.focal_px) @ self.rotation.T
         return directions[..., 1::-1], directions[..., 2:]
 
+    def _landing(self, run: Floats) -> Floats:
+        """Where rays meet the ground, given how far they go east and north for each metre down."""
+        drop_m = self.terrain.drop_m(self.position_m, self.height_m, run)[..., None] if self.terrain else self.height_m
+        return self.position_m + run * drop_m
+
     def to_ground(self, points_px: Floats) -> Floats:
         """NaN for a ray near or above the horizon."""
         level, down = self._directions(points_px)
         steep = down >= LOWEST_SLOPE * np.linalg.norm(level, axis=-1, keepdims=True)
-        return self.position_m + level * self.height_m / np.where(steep, down, np.nan)
+        return self._landing(level / np.where(steep, down, np.nan))
 
     def to_pixels(self, ground_m: Floats) -> Floats:
         level = (ground_m - self.position_m)[..., ::-1]
-        directions = np.concatenate([level, np.full_like(level[..., :1], self.height_m)], -1) @ self.rotation
+        rise_m = self.terrain.rise_m(ground_m) if self.terrain else np.zeros(level.shape[:-1])
+        directions = np.concatenate([level, self.height_m - rise_m[..., None]], -1) @ self.rotation
         return lens.pixels(self.camera, self.bounds, directions, self.focal_px)
 
     def outline_m(self, window: Window | None = None) -> Floats:
         """The edge of the ground that is seen, cut off short of the horizon."""
         level, down = self._directions(lens.outline_px(window or self.bounds, OUTLINE_POINTS_A_SIDE))
         lowest = LOWEST_SLOPE * np.linalg.norm(level, axis=-1, keepdims=True)
-        return self.position_m + level * self.height_m / np.maximum(down, lowest)
+        return self._landing(level / np.maximum(down, lowest))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,7 +1,30 @@
-"""Tables for flights and counts."""
+"""Tables for the operator's changes to flights and counts."""
 
-from sqlalchemy import Column, Text
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, Text
 
-from skysift.store.schema.base import table
+from skysift.store.schema.base import corners, image_id, table
 
-flights = table("flights", Column("name", Text, nullable=False), undoable=True)
+# Flights are found from the photos each time. Only those that the operator has edited are stored.
+flights = table(
+    "flights",
+    Column("name", Text, nullable=False),
+    Column("height_m", Double),
+    Column("heading_deg", Double),
+    Column("terrain", Text),
+    Column("take_off_m", Double),
+    Column("mend_tags", Boolean, nullable=False),
+    undoable=True,
+)
+
+flight_photos = table(
+    "flight_photos",
+    image_id(unique=True),
+    Column("flight_id", ForeignKey("flights.id", ondelete="CASCADE"), nullable=False, index=True),
+    undoable=True,
+)
+
+# Boxes with one number are one object; boxes with different numbers never are.
+identities = table("identities", image_id(index=True), *corners(), Column("number", Integer), undoable=True)
+
+# GeoJSON, in longitude and latitude. There is at most one.
+count_areas = table("count_areas", Column("geometry", JSON, nullable=False), undoable=True)
