@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from skysift.core.errors import explain
-from skysift_app.cli import compare, count, detect, exchange, project, train, window
+from skysift_app.cli import compare, count, detect, doctor, exchange, project, train, window
 from skysift_app.logs import LOG, log_path, start_logging
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ COMMANDS: dict[str, Any] = {
     "info": project.info,
     "relink": project.relink,
     "restore": project.restore,
+    "doctor": doctor.doctor,
 }
 for name, command in COMMANDS.items():
     if isinstance(command, typer.Typer):

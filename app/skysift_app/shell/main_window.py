@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
 from skysift.core.progress import Progress
-from skysift.store.opening import open_or_start
+from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
 from skysift_app.shell.action import Action
@@ -145,8 +145,10 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if self.workspace is None or is_project(paths[0]):
+        if is_project(paths[0]) or (self.workspace is None and first_imagery(paths[0])):
             self.open_path(paths.pop(0))
+        elif self.workspace is None:  # labels, which bring their own images
+            self._show_project(Project(folder_kept_for(paths[0].parent), create=True), [])
         if self.workspace and paths:
             self.workspace.exchange.take(paths)
 

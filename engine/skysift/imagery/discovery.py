@@ -12,6 +12,7 @@ from skysift.imagery.fingerprint import fingerprint
 from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES, open_image
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov"})
+NO_IMAGERY = "holds no imagery. Skysift reads JPEG, PNG, WebP, BMP, TIFF, MP4 and MOV."
 PASSED_OVER_FOLDERS = re.compile(r"\..*|.*\.skysift|__MACOSX|@eaDir|\$RECYCLE\.BIN|thm|thumbs?|thumbnails?", re.I)
 PASSED_OVER_STEMS = re.compile(r"\..*|(.*[._-])?thumb(nail)?|thumb(nail)?_.*", re.I)
 

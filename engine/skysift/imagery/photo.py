@@ -11,6 +11,7 @@ from skysift.core.arrays import Pixels
 from skysift.core.errors import UnreadableImageError
 from skysift.core.window import Window
 from skysift.imagery.limits import check_photo
+from skysift.imagery.orientation import BY_TAG, Orientation
 from skysift.imagery.resample import resized
 from skysift.imagery.source import Reader
 
@@ -27,16 +28,6 @@ REDUCTIONS = {
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-}
-# For each EXIF orientation: whether to transpose, then OpenCV's code for the flip.
-ORIENTATIONS = {
-    2: (False, 1),
-    3: (False, -1),
-    4: (False, 0),
-    5: (True, None),
-    6: (True, 1),
-    7: (True, -1),
-    8: (True, 0),
 }
 
 
@@ -66,8 +57,8 @@ class PhotoReader(Reader):
                 orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
             except SyntaxError:
                 orientation = 1
-            self._transposed, self._flip = ORIENTATIONS.get(orientation, (False, None))
-            self.bounds = Window(0, 0, *(image.size[::-1] if self._transposed else image.size))
+            self.orientation = BY_TAG.get(orientation, Orientation())
+            self.bounds = Window(0, 0, *self.orientation.size(*image.size))
             self._format = image.format or ""
 
     def verify(self) -> None:
@@ -97,8 +88,7 @@ class PhotoReader(Reader):
             raise UnreadableImageError(f"{self._path}: {error.strerror}") from error
         if pixels is None:
             raise UnreadableImageError(f"{self._path}: the file is cut short or damaged")
-        pixels = cv2.transpose(pixels) if self._transposed else pixels
-        return np.asarray(pixels if self._flip is None else cv2.flip(pixels, self._flip), np.uint8)
+        return self.orientation.displayed(np.asarray(pixels, np.uint8))
 
     def close(self) -> None:
         self._decoded = {}

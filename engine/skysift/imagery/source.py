@@ -8,6 +8,7 @@ from typing import Self
 from skysift.core.arrays import Pixels
 from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.imagery.orientation import Orientation
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,7 @@ class Reader(ABC):
     """Windows of one image, as displayed. Safe to share between threads."""
 
     bounds: Window
+    orientation: Orientation
 
     @abstractmethod
     def read(self, window: Window | None = None, scale: float = 1.0) -> Pixels:

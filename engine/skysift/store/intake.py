@@ -10,7 +10,7 @@ from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.imagery.cards import card_roots
-from skysift.imagery.discovery import ImageFacts, find_files, find_images, is_video, probe
+from skysift.imagery.discovery import NO_IMAGERY, ImageFacts, find_files, find_images, is_video, probe
 from skysift.imagery.fingerprint import check_unchanged, fingerprint
 from skysift.store.project import Project
 
@@ -48,7 +48,7 @@ def _files_at(project: Project, path: Path, interval_s: float, progress: Progres
     if not is_video(path) and any(find_images(path)):
         return (path if path.is_dir() else path.parent).resolve(), find_images(path)
     if not (videos := list(find_files(path, is_video))):
-        raise InputError(f"{path} holds no imagery. Skysift reads JPEG, PNG, WebP, BMP, TIFF, MP4 and MOV.")
+        raise InputError(f"{path} {NO_IMAGERY}")
     from skysift.imagery.video import write_frames
 
     folders = {video: project.imagery_folder / f"{video.stem}-{fingerprint(video)[:6]}" for video in videos}

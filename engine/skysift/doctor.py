@@ -1,0 +1,60 @@
+"""What this installation has, and whether it works."""
+
+import platform
+import re
+import sqlite3
+from collections.abc import Iterator
+from importlib import metadata
+
+import numpy as np
+import psutil
+
+from skysift.core import environment
+from skysift.core.errors import SkysiftError
+from skysift.detection.backends.table import BACKENDS, installed_backends
+from skysift.detection.detector import Detector
+from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
+
+Facts = Iterator[tuple[str, str]]
+
+
+def _versions() -> Facts:
+    yield "Skysift", metadata.version("skysift")
+    yield "Python", platform.python_version()
+    yield "SQLite", sqlite3.sqlite_version
+    for requirement in metadata.requires("skysift") or ():
+        if "extra ==" not in requirement:
+            name = re.split(r"[^\w-]", requirement)[0]
+            yield name, next((found.version for found in metadata.distributions(name=name)), "not installed")
+
+
+def _devices() -> Facts:
+    from skysift.networks.devices import gpu_names
+
+    yield "System", platform.platform()
+    yield "Processor", f"{environment.usable_cores()} cores"
+    yield "Memory", f"{psutil.virtual_memory().total / 2**30:.0f} GB"
+    yield "GPU", ", ".join(gpu_names()) or "none that torch can use"
+
+
+def _backends() -> Facts:
+    model = Catalogue().find(DEFAULT_MODEL)
+    installed = installed_backends(model)
+    for name, kind in BACKENDS.items():
+        try:
+            if name in installed:
+                Detector(model, name).backend.run(np.zeros((64, 64, 3), np.uint8), 0.5)
+            yield kind.title, "works" if name in installed else "not available"
+        except SkysiftError as error:
+            yield kind.title, str(error)
+    yield "In use", Detector(model).backend.name
+
+
+def _folders() -> Facts:
+    yield "Projects", str(environment.projects_folder())
+    yield "Settings", str(environment.config_folder())
+    yield "Cache", str(environment.cache_folder())
+    yield "Logs", str(environment.log_folder())
+
+
+SECTIONS = {"Versions": _versions, "Devices": _devices, "Back ends": _backends, "Folders": _folders}
