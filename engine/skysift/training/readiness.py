@@ -1,0 +1,72 @@
+"""What a run would be trained on, and what stands in its way."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skysift.core.boxes import Boxes
+from skysift.evaluation.truth import Truth
+from skysift.evaluation.validation_set import planned_validation
+from skysift.store.classes import ObjectClass
+from skysift.store.ground import Patch, Split
+from skysift.store.project import Project
+
+FEW_BOXES, NAMES_SHOWN = 20, 4
+
+
+@dataclass(frozen=True, slots=True)
+class Readiness:
+    classes: list[ObjectClass]
+    train_boxes: Counter[int]
+    validation_boxes: Counter[int]
+    """Both by class id."""
+    train_images: int
+    validation_images: int
+    obstacle: str | None
+    warnings: list[str]
+
+
+def assess(project: Project) -> Readiness:
+    """Writes nothing: ground with no split yet is counted where it is meant to go."""
+    planned, patches = planned_validation(project), project.ground.patches()
+    held = [p.split == Split.VALIDATION or (p.split is None and p.image.id in planned) for p in patches]
+    train, validation = ([p for p, is_held in zip(patches, held, strict=True) if is_held == side] for side in (0, 1))
+    return assess_ground(project, train, validation)
+
+
+def assess_ground(project: Project, train: Sequence[Patch], validation: Sequence[Patch]) -> Readiness:
+    classes, boxes, held = project.classes.all(), _count(train), _count(validation)
+    warnings = [
+        f"Only {boxes[c.id]} box{'es' * (boxes[c.id] != 1)} of '{c.name}'. Label {FEW_BOXES} or more."
+        for c in classes
+        if 0 < boxes[c.id] < FEW_BOXES
+    ]
+    if unseen := [f"'{c.name}'" for c in classes if not boxes[c.id]]:
+        more = f" and {len(unseen) - NAMES_SHOWN} more" * (len(unseen) > NAMES_SHOWN)
+        warnings.append(f"No boxes of {', '.join(unseen[:NAMES_SHOWN])}{more}, so there is nothing to learn them from.")
+    warnings += [
+        f"'{c.name}' was added after {older} of the images were marked done, so they do not teach it. "
+        "Check them and mark them done again."
+        for c in classes
+        if (older := len({patch.image.id for patch in train if c.id not in patch.class_ids}))
+    ]
+    finished = {patch.image.id for patch in project.ground.patches()}
+    if unfinished := sum(id_ not in finished for id_ in project.labels.by_image(project.images.ids())):
+        warnings.append(f"Left out, because they have labels but are not marked done: {unfinished} of the images.")
+    images = [len({patch.image.id for patch in side}) for side in (train, validation)]
+    return Readiness(classes, boxes, held, images[0], images[1], _obstacle(train, validation, boxes), warnings)
+
+
+def _count(patches: Sequence[Patch]) -> Counter[int]:
+    objects = Truth(patches).objects if patches else Boxes.of()
+    return Counter(objects.class_ids.tolist())
+
+
+def _obstacle(train: Sequence[Patch], validation: Sequence[Patch], boxes: Counter[int]) -> str | None:
+    if not train and validation:
+        return "All finished ground is kept for validation. Finish some more photos, or import labels for training."
+    if not train:
+        return "No photo is marked done yet. Label every object in a few photos, and press Space on each."
+    if not boxes:
+        return "The finished training ground holds no labelled object. Finish some photos that show what you look for."
+    return None

@@ -1,0 +1,111 @@
+"""How a run trains, and what the operator asks of it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+FROM_NOTHING = "none"
+"""In place of a model to start from."""
+
+
+class Recipe(BaseModel):
+    """Phases are shares of the schedule, so that one recipe fits any length of run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    scale: Positive | None = None
+    chip_px: int | None = Field(default=None, ge=64, le=2048, multiple_of=32)
+    batch: PositiveInt | None = None
+    """These three are chosen from the objects' sizes, the device and the time, unless given."""
+    accumulate: PositiveInt = 1
+    epochs: PositiveInt | None = None
+    """Ends the run after this many passes over the ground's area, if the time has not."""
+    compiled: bool | None = None
+    """On a GPU. Unless given, only where the run is long enough to repay it."""
+
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
+    rate: Positive = 1e-3
+    vector_rate_gain: Positive = 1.0
+    """For biases, norms and the other small tensors that Muon leaves to AdamW."""
+    class_rate_gain: Positive = 1.0
+    momentum: float = Field(default=0.9, gt=0, lt=1)
+    weight_decay: Share = 0.0
+    decay: Literal["linear", "cosine"] = "linear"
+    warm_up: Share = 0.03
+    averaging: Share = 0.08
+    """The weights kept are an average over about this share of the steps so far. 0 keeps the last."""
+    frozen_backbone: Share = 0.05
+    frozen_stem_layers: int = Field(default=0, ge=0)
+    """Inherited layers at the start of the network that stay frozen throughout."""
+    class_weighting: Share = 0.0
+    """A class's loss is weighted by its rarity to this power."""
+    gate_penalty: float = Field(default=0.0, ge=0)
+    """The gain on the variance of SAA's spatial gates."""
+
+    on_objects: Share = 0.75
+    on_rejections: Share = 0.1
+    favour_rare: Share = 0.5
+    """An object is picked, for a chip or to be pasted, in proportion to its class's rarity to this power."""
+    mosaic: Share = 0.5
+    closing: Share = 0.1
+    """The end of the schedule, which has no mosaic, MixUp or pasting."""
+    mixup: Share = 0.0
+    pastes: float = Field(default=0.0, ge=0, le=8)
+    """Objects pasted over others, for each chip."""
+    zoom: float = Field(default=1.3, ge=1, le=4)
+    rotation_deg: float = Field(default=0.0, ge=0, le=45)
+    turn_unknown_views: Share = 0.0
+    """Views from straight above are always turned and flipped; those whose angle is not recorded, this often."""
+    hue: Share = 0.015
+    saturation: Share = 0.4
+    brightness: Share = 0.25
+
+
+PRESETS = {
+    "standard": Recipe(),
+    "article": Recipe(
+        chip_px=640,
+        epochs=300,
+        optimiser="sgd",
+        rate=0.01,
+        vector_rate_gain=1,
+        class_rate_gain=1,
+        momentum=0.937,
+        weight_decay=0.001,
+        decay="cosine",
+        warm_up=3 / 300,
+        frozen_backbone=10 / 300,
+        frozen_stem_layers=0,
+        mosaic=1,
+        closing=10 / 300,
+        pastes=2,
+        zoom=1.5,
+        rotation_deg=10,
+        hue=0.02,
+        saturation=0.8,
+        brightness=0.4,
+    ),
+}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    minutes: Positive = 10
+    """For everything: starting, training, validation and export."""
+    steps: PositiveInt | None = None
+    """In place of the time. With the same seed, a run on the CPU then repeats exactly."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    name: str | None = None
+    architecture: str | None = None
+    """A bundled name or a YAML file; else that of the model started from."""
+    start: str | None = None
+    """A model's id, name or path, or FROM_NOTHING; else the architecture's own, or the project's default."""
+    box_loss: str | None = None
+    suppression: str | None = None
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    processes: PositiveInt | None = None
+    """One for each GPU, unless given."""
+    recipe: Recipe = Recipe()

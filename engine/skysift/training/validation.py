@@ -1,0 +1,95 @@
+"""Scoring a network while it is still in torch, on as much ground as there is time for."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from skysift.core.arrays import Floats, Pixels
+from skysift.core.boxes import Boxes, Detections
+from skysift.core.errors import UnreadableImageError
+from skysift.core.progress import Progress
+from skysift.core.window import Window
+from skysift.detection.backend import OUTPUTS
+from skysift.detection.detector import Detector
+from skysift.detection.tiles import plan_tiles
+from skysift.evaluation.matching import MIN_SCORE
+from skysift.evaluation.scoring import choose_threshold, score
+from skysift.imagery.reader import open_image
+from skysift.models.card import Model
+from skysift.networks.builder import Network
+from skysift.networks.export import Inference
+from skysift.store.ground import Patch
+from skysift.training.events import Figures
+from skysift.training.hardware import Hardware
+
+PIECE_PX, MARGIN_PX = 2560, 64
+
+
+class TorchBackend:
+    name = "PyTorch"
+
+    def __init__(self, network: Network, hardware: Hardware) -> None:
+        self._hardware = hardware
+        self._inference = Inference(network).to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run(self, pixels: Pixels, threshold: float, outputs: tuple[str, ...] = OUTPUTS) -> list[Floats]:
+        with torch.no_grad(), self._hardware.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
+            inputs = (torch.tensor(value, device=self._hardware.device) for value in (pixels[None], threshold))
+            found = self._inference(*inputs)
+        return [getattr(found, name).float().cpu().numpy() for name in outputs]
+
+
+class Sample:
+    """Ground in a fixed, shuffled order and in pieces, so that any first part of it is a fair sample."""
+
+    def __init__(self, patches: Sequence[Patch], scale: float, hardware: Hardware, progress: Progress) -> None:
+        self._hardware, self._progress = hardware, progress
+        shuffled = (patches[index] for index in np.random.default_rng(0).permutation(len(patches)))
+        self.pieces = [piece for patch in shuffled for piece in _pieces(patch, round(PIECE_PX / scale))]
+
+    def search(self, model: Model, network: Network, seconds: float, most: int | None = None) -> list[Detections]:
+        """What the network finds on the first pieces: at least one, then more until the time is up."""
+        if not self.pieces:
+            return []
+        end_s, found = time.monotonic() + seconds, list[Detections]()
+        detector = Detector(model, TorchBackend(network, self._hardware))
+        for _, group in itertools.groupby(self.pieces[:most], lambda piece: piece.image.id):
+            pieces = list(group)
+            try:
+                with open_image(pieces[0].image.source) as reader:
+                    for piece in pieces:
+                        self._progress.check()
+                        window = piece.window.grown(MARGIN_PX) & reader.bounds
+                        found.append(detector.detect(reader, MIN_SCORE, window=window))
+                        if time.monotonic() > end_s:
+                            return found
+            except UnreadableImageError as error:
+                self._progress.notice(f"Left out of scoring: {error}")
+                first = next(row for row, piece in enumerate(self.pieces) if piece is pieces[0])
+                del self.pieces[first : first + len(pieces)], found[first:]
+        return found
+
+    def figures(self, found: Sequence[Detections], class_ids: Sequence[int]) -> Figures:
+        return score(self.pieces[: len(found)], _boxes(found, class_ids, runners_up=True)) if found else {}
+
+    def threshold(self, found: Sequence[Detections], class_ids: Sequence[int]) -> float | None:
+        return choose_threshold(self.pieces[: len(found)], _boxes(found, class_ids, runners_up=False))
+
+    def share(self, count: int) -> float | None:
+        areas_px = [piece.window.area for piece in self.pieces]
+        return sum(areas_px[:count]) / sum(areas_px) if areas_px else None
+
+
+def _boxes(found: Sequence[Detections], class_ids: Sequence[int], *, runners_up: bool) -> list[Boxes]:
+    return [part.boxes(MIN_SCORE, runners_up=runners_up, class_map=np.array(class_ids)) for part in found]
+
+
+def _pieces(patch: Patch, side_px: int) -> list[Patch]:
+    whole = patch.window
+    tiles = plan_tiles(whole.width, whole.height, side_px, 0)
+    windows = (Window.around(np.add(tile.owned.xyxy, whole.xyxy[:2] * 2)) for tile in tiles)
+    return [replace(patch, window=w, labels=patch.labels[w.touches(patch.labels.xyxy)]) for w in windows]
