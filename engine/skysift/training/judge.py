@@ -2,11 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
 
 from skysift.core.progress import Progress
-from skysift.models.architecture import Choice
-from skysift.models.card import Model
 from skysift.models.catalogue import Catalogue
 from skysift.networks.builder import Network
 from skysift.networks.weights import load_network, save_model
@@ -22,17 +19,6 @@ EXPORT_S, SPARE_SHARE, MOST_SPARE_S = 2.5, 0.02, 15
 CURVES = ("mAP50", "AP_small")
 
 
-@dataclass(frozen=True, slots=True)
-class Unsaved(Model):
-    """As much of a model as the detector needs when it is handed a back end."""
-
-    chosen: Choice
-
-    @property
-    def suppression(self) -> Choice:
-        return self.chosen
-
-
 class Judge:
     """The parent is scored first. How far it gets in its share of the time fixes the ground for the new model too."""
 
@@ -40,13 +26,12 @@ class Judge:
         self._job, self._network, record = job, network, job.run.record
         budget_s = math.inf if record.settings.steps else record.settings.minutes * 60
         self._allowed_s = min(SCORING_SHARE * (budget_s - UNSCORED_S), MOST_SCORING_S)
-        card = record.card.model_copy(update={"pixel_scale": sizing.scale, "ground_m_per_px": sizing.ground_m_per_px})
-        self._model = Unsaved(job.run.folder, card, record.architecture.suppression)
+        self._card = record.card.model_copy(update={"pixel_scale": sizing.scale, "ground_m_per_px": sizing.ground_m_per_px})
         self._validation = Sample(job.ground(Split.VALIDATION), sizing.scale, hardware, progress)
         self._training = Sample(job.ground(Split.TRAIN), sizing.scale, hardware, progress)
 
         began_s = time.monotonic()
-        first = (job.parent, load_network(job.parent)) if job.parent else (self._model, network)
+        first = (job.parent.card, load_network(job.parent)) if job.parent else (self._card, network)
         self._parent_found = self._validation.search(*first, self._allowed_s)
         took_s = time.monotonic() - began_s
         self._live_count = math.ceil(len(self._parent_found) / 3)
@@ -61,7 +46,7 @@ class Judge:
     def live_values(self) -> dict[str, float]:
         """For the curves alone: no checkpoint is chosen by them."""
         began_s = time.monotonic()
-        found = self._validation.search(self._model, self._network, math.inf, self._live_count)
+        found = self._validation.search(self._card, self._network, math.inf, self._live_count)
         values = _curve_values(self._validation.figures(found, self._job.run.record.class_ids))
         self.live_cost_s = time.monotonic() - began_s
         return values
@@ -69,9 +54,9 @@ class Judge:
     def conclude(self) -> tuple[Result, dict[str, float]]:
         """The result, with its steps left to fill in, and the curves' last values."""
         record, validation = self._job.run.record, self._validation
-        found = validation.search(self._model, self._network, 2 * self._allowed_s, len(self._parent_found))
+        found = validation.search(self._card, self._network, 2 * self._allowed_s, len(self._parent_found))
         # On training ground, so that the validation set judges a threshold that it did not choose.
-        trial = self._training.search(self._model, self._network, self._allowed_s / 2)
+        trial = self._training.search(self._card, self._network, self._allowed_s / 2)
         parent_found = self._parent_found[: len(found)] if self._job.parent else []
         result = Result(
             model_id=record.card.id,
@@ -84,8 +69,8 @@ class Judge:
 
     def publish(self, threshold: float) -> None:
         folder = self._job.run.model_folder
-        name = Catalogue(folder.parent).unique_name(self._model.card.name)
-        save_model(self._network, self._model.card.model_copy(update={"name": name, "threshold": threshold}), folder)
+        name = Catalogue(folder.parent).unique_name(self._card.name)
+        save_model(self._network, self._card.model_copy(update={"name": name, "threshold": threshold}), folder)
 
 
 def _curve_values(figures: Figures) -> dict[str, float]:

@@ -1,9 +1,11 @@
 """Scoring a network while it is still in torch, on as much ground as there is time for."""
 
 import itertools
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,34 +15,42 @@ from skysift.core.boxes import Boxes, Detections
 from skysift.core.errors import UnreadableImageError
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.detection.backend import OUTPUTS
 from skysift.detection.detector import Detector
+from skysift.detection.scale import AutoScale
+from skysift.detection.suppression import suppression_for
 from skysift.detection.tiles import plan_tiles
 from skysift.evaluation.matching import MIN_SCORE
+from skysift.evaluation.predictions import MARGIN_PX
 from skysift.evaluation.scoring import choose_threshold, score
 from skysift.imagery.reader import open_image
-from skysift.models.card import Model
+from skysift.models.card import Card, Model
 from skysift.networks.builder import Network
 from skysift.networks.export import Inference
 from skysift.store.ground import Patch
 from skysift.training.events import Figures
 from skysift.training.hardware import Hardware
 
-PIECE_PX, MARGIN_PX = 2560, 64
+PIECE_PX = 2560
 
 
 class TorchBackend:
-    name = "PyTorch"
+    max_streams = 1
 
     def __init__(self, network: Network, hardware: Hardware) -> None:
-        self._hardware = hardware
-        self._inference = Inference(network).to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._hardware, self._lock = hardware, threading.Lock()
+        self._inference = Inference(network).to(memory_format=torch.channels_last).to(hardware.device)  # type: ignore[call-overload]
 
-    def run(self, pixels: Pixels, threshold: float, outputs: tuple[str, ...] = OUTPUTS) -> list[Floats]:
-        with torch.no_grad(), self._hardware.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
+    def run(self, pixels: Pixels, threshold: float, *, streams: int = 1) -> list[Floats]:
+        with self._lock, torch.no_grad(), self._hardware.autocast():
             inputs = (torch.tensor(value, device=self._hardware.device) for value in (pixels[None], threshold))
             found = self._inference(*inputs)
-        return [getattr(found, name).float().cpu().numpy() for name in outputs]
+        return [found.boxes.float().cpu().numpy(), found.scores.float().cpu().numpy()]
+
+
+class TorchDetector(Detector):
+    def __init__(self, card: Card, network: Network, hardware: Hardware) -> None:
+        self.model, self._suppress = Model(Path(), card), suppression_for(network.architecture.suppression)
+        self.backend = TorchBackend(network, hardware)  # type: ignore[assignment]
 
 
 class Sample:
@@ -51,20 +61,21 @@ class Sample:
         shuffled = (patches[index] for index in np.random.default_rng(0).permutation(len(patches)))
         self.pieces = [piece for patch in shuffled for piece in _pieces(patch, round(PIECE_PX / scale))]
 
-    def search(self, model: Model, network: Network, seconds: float, most: int | None = None) -> list[Detections]:
+    def search(self, card: Card, network: Network, seconds: float, most: int | None = None) -> list[Detections]:
         """What the network finds on the first pieces: at least one, then more until the time is up."""
         if not self.pieces:
             return []
         end_s, found = time.monotonic() + seconds, list[Detections]()
-        detector = Detector(model, TorchBackend(network, self._hardware))
+        detector = TorchDetector(card, network, self._hardware)
         for _, group in itertools.groupby(self.pieces[:most], lambda piece: piece.image.id):
             pieces = list(group)
+            scale = AutoScale.of(card).for_image(pieces[0].image.camera, pieces[0].image.bounds)
             try:
                 with open_image(pieces[0].image.source) as reader:
                     for piece in pieces:
                         self._progress.check()
-                        window = piece.window.grown(MARGIN_PX) & reader.bounds
-                        found.append(detector.detect(reader, MIN_SCORE, window=window))
+                        window = piece.window.grown(round(MARGIN_PX / scale)) & reader.bounds
+                        found.append(detector.detect(reader, MIN_SCORE, scale=scale, window=window))
                         if time.monotonic() > end_s:
                             return found
             except UnreadableImageError as error:
