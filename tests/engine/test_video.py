@@ -12,7 +12,7 @@ from support import skysift
 def write_video(path, seconds=5):
     """Ten frames a second, each as bright as four times its number."""
     with av.open(path, "w") as container:
-        stream = container.add_stream("mpeg4", rate=10, width=64, height=48, gop_size=7)
+        stream = container.add_stream("libx264", 10, {"qp": "0"}, width=64, height=48, gop_size=7)
         for number in range(10 * seconds):
             container.mux(
                 stream.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), 4 * number, np.uint8), "rgb24"))
