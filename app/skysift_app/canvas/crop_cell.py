@@ -29,6 +29,8 @@ class CropLook:
     tip: str = ""
     other: Floats | None = None
     """A second box to compare with, drawn thin, white and dashed."""
+    stamp: tuple[str, str] | None = None
+    """An icon's name and a theme colour, laid over the dimmed picture."""
 
 
 def paint_picture(
@@ -52,6 +54,11 @@ def paint_picture(
     if look.other is not None:
         painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
         painter.drawRect(on_screen(look.other))
+    if look.stamp:
+        veil = QColor(theme.current().canvas)
+        veil.setAlpha(165)
+        painter.fillRect(place, veil)
+        theme.icon(*look.stamp).paint(painter, QRect(place.right() - 29, place.bottom() - 29, 28, 28))
     painter.restore()
 
 

@@ -31,9 +31,9 @@ class CropGrid(QAbstractScrollArea):
 
     activated = Signal(int)
     """The row under a double click, or the current one at Enter."""
+    clicked = Signal(int)
     current_changed = Signal(int)
     selection_changed = Signal()
-    painted = Signal()
 
     def __init__(self, session: Session, side: int = 104, *, picking: bool = False) -> None:
         super().__init__()
@@ -106,6 +106,11 @@ class CropGrid(QAbstractScrollArea):
             self.current_changed.emit(self.current)
             self.refresh()
 
+    def scroll_to(self, row: int) -> None:
+        """Make a row the current one, in the top line if the grid is long enough."""
+        self.verticalScrollBar().setValue(row // self.columns)
+        self.go_to(row)
+
     def place_of(self, row: int) -> QRect:
         """Where a row's picture is, in the viewport."""
         width, height = self._pitch()
@@ -155,7 +160,6 @@ class CropGrid(QAbstractScrollArea):
             painter.setFont(font)
             for row in rows:
                 self._paint_cell(painter, row, colours)
-        self.painted.emit()
 
     def _paint_cell(self, painter: QPainter, row: int, colours: theme.Theme) -> None:
         place, key, look = self.place_of(row), self._key(row), self._look(row)
@@ -196,7 +200,7 @@ class CropGrid(QAbstractScrollArea):
         self.selection_changed.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (row := self._row_at(event.pos())) is not None:
+        if event.button() == Qt.MouseButton.LeftButton and (row := self._row_at(event.position().toPoint())) is not None:
             self._choose(row, extend=bool(event.modifiers() & SHIFT), toggle=bool(event.modifiers() & CONTROL))
             self._before_drag = self._selected.copy()
 
@@ -204,7 +208,7 @@ class CropGrid(QAbstractScrollArea):
         """Dragging spreads the first crop's state over a block of cells."""
         if self._before_drag is None or len(self._before_drag) != self.count:
             return
-        if (row := self._row_at(event.pos())) is not None:
+        if (row := self._row_at(event.position().toPoint())) is not None:
             (top, left), (bottom, right) = np.sort([divmod(end, self.columns) for end in (self.current, row)], axis=0)
             block = np.add.outer(np.arange(top, bottom + 1) * self.columns, np.arange(left, right + 1))
             self._selected = self._before_drag.copy()
@@ -213,10 +217,12 @@ class CropGrid(QAbstractScrollArea):
             self.refresh()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._before_drag = None
+        pressed, self._before_drag = self._before_drag is not None, None
+        if pressed and not event.modifiers() and self._row_at(event.position().toPoint()) == self.current:
+            self.clicked.emit(self.current)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if (row := self._row_at(event.pos())) is not None:
+        if (row := self._row_at(event.position().toPoint())) is not None:
             if self._picking:
                 self._choose(row, extend=False, toggle=True)  # take back what its first click did
             self.activated.emit(row)
