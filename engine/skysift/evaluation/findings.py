@@ -1,5 +1,6 @@
 """The objects on which models differ, and the boxes that they got wrong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,3 +47,13 @@ def false_alarms_of(evaluation: Evaluation) -> Findings:
     shown, rows = evaluation.shown, np.flatnonzero(evaluation.false_alarms)
     rows = rows[np.argsort(-shown.found.scores[rows], kind="stable")]
     return Findings(shown.found[rows], shown.patch_of[rows])
+
+
+def patches_by_interest(evaluations: Sequence[Evaluation]) -> Ints:
+    """The places of the patches: first those where most objects are found by one model and not another, or missed."""
+    truth, found = evaluations[0].shown.truth, np.array([each.found for each in evaluations])
+    differing, missed = (
+        np.bincount(truth.patch_of[objects], minlength=len(truth.patches))
+        for objects in (found.any(0) & ~found.all(0), ~found.any(0))
+    )
+    return np.lexsort((-missed, -differing))

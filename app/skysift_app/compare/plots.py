@@ -1,0 +1,52 @@
+"""Charts in the theme's looks."""
+
+from collections.abc import Sequence
+
+import pyqtgraph
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QFrame, QWidget
+
+from skysift_app.shell import theme
+from skysift_app.shell.widgets import STRETCH, column, frame, row, text
+
+
+class Plot(pyqtgraph.PlotWidget):
+    """It neither pans nor zooms."""
+
+    def __init__(self, x_title: str = "", y_title: str = "") -> None:
+        super().__init__(enableMenu=False)
+        self._titles = {"bottom": x_title, "left": y_title}
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.setAntialiasing(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.showGrid(y=True, alpha=0.6)
+        self._recolour()
+
+    def name_ticks(self, side: str, names: Sequence[str], places: Sequence[float] | None = None) -> None:
+        self.getAxis(side).setTicks([list(zip(places or range(len(names)), names, strict=True))])
+
+    def _recolour(self) -> None:
+        colours = theme.current()
+        self.setBackground(colours.panel)
+        for side, title in self._titles.items():
+            axis = self.getAxis(side)
+            axis.setPen(colours.border)
+            axis.setTextPen(colours.muted)
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0)
+            axis.setLabel(title or None, color=colours.muted)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and "_titles" in vars(self):
+            self._recolour()
+        super().changeEvent(event)
+
+
+def bars(colour: str | QColor, **shape: object) -> pyqtgraph.BarGraphItem:
+    return pyqtgraph.BarGraphItem(brush=colour, pen=pyqtgraph.mkPen(None), **shape)
+
+
+def card(title: str, body: QWidget, *controls: QWidget) -> QFrame:
+    return frame(column(row(text(title, "heading"), STRETCH, *controls), body, margin=12, grow=body), "card")
