@@ -107,6 +107,9 @@ class Comparer(QObject):
         if missing:
             task = self._session.spawn("Running the models", "skysift.evaluation.predictions:predict", missing)
             self._follow(task, predicted)
+            if self._session.detection.progressed:  # it would slow one model more than the other
+                self._session.detection.cancel()
+                task.ended.connect(lambda: self._session.detection.start())
         else:
             self._score(patches)
 

@@ -79,7 +79,7 @@ def _response(model: Model) -> TileMapper:
 
     from skysift.detection.detector import Detector
 
-    backend = Detector(model, hurry=True).backend
+    backend = Detector(model, "onnxruntime").backend
 
     def respond(pixels: Pixels) -> Floats:
         scores, cells = backend.run(pixels, MIN_SCORE, ("scores", "cells"))

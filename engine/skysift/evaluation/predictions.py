@@ -16,6 +16,7 @@ from skysift.core.errors import UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.detection.scale import AutoScale
 from skysift.evaluation.matching import MIN_SCORE
 from skysift.imagery.reader import open_image
 from skysift.imagery.source import Source
@@ -64,9 +65,9 @@ def predictions_folder(project: Project, model: Model) -> Path:
 def requests_for(project: Project, model: Model, patches: Sequence[Patch]) -> list[Request]:
     with model.graph_path.open("rb") as graph:
         settings = (hashlib.file_digest(graph, "sha1").hexdigest(), model.suppression, MIN_SCORE, version("skysift"))
-    requests, folder = [], predictions_folder(project, model)
+    requests, folder, auto_scale = [], predictions_folder(project, model), AutoScale.of(model.card)
     for patch in patches:
-        image, scale = patch.image, model.card.pixel_scale
+        image, scale = patch.image, auto_scale.for_image(patch.image.camera, patch.image.bounds)
         window = patch.window.grown(round(MARGIN_PX / scale)) & image.bounds
         key = hashlib.sha1(repr((settings, image.fingerprint, image.source.bands, window, scale)).encode())
         requests.append(Request(model, image.source, window, scale, folder / f"{key.hexdigest()}.npz"))
@@ -84,7 +85,7 @@ def predict(requests: Sequence[Request], *, progress: Progress | None = None) ->
 
     progress, problems = progress or Progress(), set[str]()
     for model, own in itertools.groupby(requests, lambda request: request.model):
-        detector = Detector(model)
+        detector = Detector(model, progress=progress)
         for request in progress.track(f"Running {model.card.name}", list(own)):
             began_s = time.perf_counter()
             try:
