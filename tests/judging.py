@@ -48,7 +48,9 @@ def cache_predictions(project, model, predict):
 def scattered(rng, count, class_ids, width=2000, height=1500):
     sizes = np.exp(rng.normal(3.2, 0.7, (count, 1))) * rng.uniform(0.7, 1.4, (count, 2))
     corners = rng.uniform(0, 1, (count, 2)) * (np.array([width, height]) - sizes).clip(0)
-    return Boxes.of(np.hstack((corners, corners + sizes)), rng.choice(class_ids, count), occlusion=rng.integers(3, size=count))
+    return Boxes.of(
+        np.hstack((corners, corners + sizes)), rng.choice(class_ids, count), occlusion=rng.integers(3, size=count)
+    )
 
 
 def guessed(rng, labels, skill, clutter):

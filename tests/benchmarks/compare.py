@@ -3,7 +3,6 @@
 With ../shared, also how far the figures are from those of reference/score.py on the same predictions.
 """
 
-import importlib.util
 import os
 import sys
 import tempfile

@@ -28,7 +28,10 @@ class CurvesTab(Tab):
     def __init__(self, page: "ComparePage") -> None:
         super().__init__(page)
         self.models, self.classes = Choices("Model", self._gather), Choices("Class", self._gather)
-        self.curve_plot, self.size_plot = Plot("Recall, %", "Precision, %"), Plot("Size in px, and objects", "Recall, %")
+        self.curve_plot, self.size_plot = (
+            Plot("Recall, %", "Precision, %"),
+            Plot("Size in px, and objects", "Recall, %"),
+        )
         self.curve_plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.02)
         self.curve_plot.scene().sigMouseClicked.connect(self._pick)
         self.size_plot.setRange(xRange=(-0.5, len(curves.SIDE_NAMES) - 0.5), yRange=(0, 100), padding=0.02)
@@ -89,7 +92,9 @@ class CurvesTab(Tab):
                 at = [curve.nearest(each.threshold)]
                 self.curve_plot.plot(curve.recall, curve.precision, pen=pyqtgraph.mkPen(COLOURS[place], width=2))
                 self.curve_plot.addItem(
-                    pyqtgraph.ScatterPlotItem(curve.recall[at], curve.precision[at], brush=COLOURS[place], pen=None, size=9)
+                    pyqtgraph.ScatterPlotItem(
+                        curve.recall[at], curve.precision[at], brush=COLOURS[place], pen=None, size=9
+                    )
                 )
             recall = np.nan_to_num(by_size[place][0])
             left = np.arange(len(recall)) - 0.4 + place * width

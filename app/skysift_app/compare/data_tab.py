@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 
 MOST_POINTS, MOST_CLASSES, BARS_AN_OCTAVE = 3000, 14, 4
 OCTAVES = list(range(13))
-OCCLUSIONS = {Occlusion.NONE: "None", Occlusion.PARTIAL: "Partial", Occlusion.HEAVY: "Heavy", Occlusion.UNKNOWN: "Not marked"}
+OCCLUSIONS = {
+    Occlusion.NONE: "None",
+    Occlusion.PARTIAL: "Partial",
+    Occlusion.HEAVY: "Heavy",
+    Occlusion.UNKNOWN: "Not marked",
+}
 
 
 class DataTab(Tab):

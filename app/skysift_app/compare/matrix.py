@@ -53,5 +53,7 @@ class Matrix(QWidget):
         painter.translate(right, middle)
         painter.rotate(degrees)
         words = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room)
-        painter.drawText(QRectF(-room, -10, room, 20), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, words)
+        painter.drawText(
+            QRectF(-room, -10, room, 20), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, words
+        )
         painter.restore()

@@ -48,7 +48,11 @@ class ModelsTab(Tab):
             button("Export…", self._choose_export, "export-variant"),
             self.delete_button,
         )
-        self._name, self.facts, self._terms = text(role="title", wrap=True), text(wrap=True), text("", "warning", wrap=True)
+        self._name, self.facts, self._terms = (
+            text(role="title", wrap=True),
+            text(wrap=True),
+            text("", "warning", wrap=True),
+        )
         listing = frame(column(buttons, self.tree, margin=12), "card")
         details = frame(column(self._name, self.facts, self._terms, self.class_map, margin=12), "card")
         details.setFixedWidth(DETAILS_WIDTH)
@@ -74,7 +78,9 @@ class ModelsTab(Tab):
             words = [name, card.architecture, str(len(card.classes)), f"{card.parameters / 1e6:.2f} M", made]
             items[id_] = QTreeWidgetItem(items.get(card.parent or "", self.tree.invisibleRootItem()), words)
             items[id_].setData(0, ID, id_)
-            items[id_].setIcon(0, theme.icon("star", "accent") if id_ == default_id else theme.icon("cube-outline", "muted"))
+            items[id_].setIcon(
+                0, theme.icon("star", "accent") if id_ == default_id else theme.icon("cube-outline", "muted")
+            )
         self.tree.expandAll()
         self.tree.setCurrentItem(items.get(chosen_id) or items[self.session.project.default_model.card.id])
 

@@ -47,7 +47,10 @@ class ObjectsTab(Tab):
         self.kinds, self.grid, self._stack = QTabBar(), CropGrid(self.session), QStackedWidget()
         self.kinds.setDrawBase(False)
         self.classes = Choices("Class", self._gather)
-        self.sizes, self.occlusions = Choices("Size", self._gather, SIZES), Choices("Occlusion", self._gather, OCCLUSIONS)
+        self.sizes, self.occlusions = (
+            Choices("Size", self._gather, SIZES),
+            Choices("Occlusion", self._gather, OCCLUSIONS),
+        )
         self._found: dict[str, Findings] = {}
         self._stack.addWidget(self.grid)
         self._stack.addWidget(EmptyState("check-circle-outline", "None here", "Try another kind, or a wider filter."))
@@ -84,7 +87,11 @@ class ObjectsTab(Tab):
         boxes, patches, classes = findings.boxes, self._patches, {known.id: known for known in self.session.classes}
 
         def look(row: int) -> CropLook:
-            known, score, (width, height) = classes.get(boxes.class_ids[row]), boxes.scores[row], boxes[[row]].sizes_px[0]
+            known, score, (width, height) = (
+                classes.get(boxes.class_ids[row]),
+                boxes.scores[row],
+                boxes[[row]].sizes_px[0],
+            )
             return CropLook(
                 known.name if known else "",
                 known.colour if known else CropLook().colour,

@@ -72,6 +72,6 @@ class Side(QWidget):
     def _open(self, point_px: Floats) -> None:
         boxes = Boxes.join(layer.boxes for layer in self.layers.values() if layer.visible)
         reach_px = boxes.sizes_px / 2 + CLICK_REACH / self.view.viewport.zoom
-        under = boxes[(np.abs(boxes.centres_px - point_px) <= reach_px).all(1)]
+        under = boxes[np.flatnonzero((np.abs(boxes.centres_px - point_px) <= reach_px).all(1))]
         if len(under) and self.view.image:
             self._session.edit_at(self.view.image.id, under.xyxy[under.areas_px.argmin()])

@@ -8,9 +8,9 @@ from itertools import compress
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
 from skysift.evaluation.bootstrap import FEWEST_GROUPS, Bootstrap, interval
-from skysift.evaluation.provenance import Provenance, provenance_of
 from skysift.evaluation.evaluation import Evaluation
 from skysift.evaluation.predictions import missing_requests, predict, requests_for
+from skysift.evaluation.provenance import Provenance, provenance_of
 from skysift.evaluation.scoring import FEWEST_OBJECTS, Figures
 from skysift.evaluation.truth import Truth
 from skysift.models.card import Model

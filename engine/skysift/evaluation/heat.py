@@ -88,7 +88,7 @@ def _response(model: Model) -> TileMapper:
             reach = stride / 2 + 1
             spot = values[max(round(y - reach), 0) : round(y + reach), max(round(x - reach), 0) : round(x + reach)]
             np.maximum(spot, score, out=spot)
-        return cv2.GaussianBlur(values, (0, 0), 1)
+        return np.asarray(cv2.GaussianBlur(values, (0, 0), 1), np.float32)
 
     return respond
 

@@ -99,7 +99,7 @@ def _match(truth: Truth, parts: Sequence[Boxes], ious: Floats, sizes: int) -> Ma
 
 def _overlaps(truth: Truth, parts: Sequence[Boxes]) -> tuple[Mask, Floats, tuple[Ints, Ints, Floats]]:
     """Over all patches: the boxes they own, the share of each in an ignore region, and the pairs that could match."""
-    owned, covers = [np.empty(0, bool)], [np.empty(0)]
+    owned, covers = [np.empty(0, bool)], list[Floats]([np.empty(0)])
     pairs: list[tuple[Ints, Ints, Floats]] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     first_box = first_object = 0
     for place, (boxes, objects) in enumerate(zip(parts, truth.objects_on, strict=True)):

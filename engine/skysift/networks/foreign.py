@@ -110,7 +110,9 @@ def _as_network(theirs: Any) -> Network | None:
     if kinds != [name for _, _, name, _ in stock.layers[:-1]] + ["Detect"] or described.get("end2end"):
         return None
     layers = [_row_like(row, layer) for row, layer in zip(stock.layers, theirs.model, strict=True)]
-    architecture = Architecture(name=f"yolo11{described.get('scale') or ''}", backbone_layers=stock.backbone_layers, layers=layers)
+    architecture = Architecture(
+        name=f"yolo11{described.get('scale') or ''}", backbone_layers=stock.backbone_layers, layers=layers
+    )
     network = Network(architecture, len(theirs.names))
     own, learnt = network.state_dict(), theirs.state_dict()
     if {name: value.shape for name, value in own.items()} != {name: value.shape for name, value in learnt.items()}:

@@ -1,0 +1,96 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from judging import add_unseen_images
+from skysift.core.window import Window
+from skysift.evaluation.validation_set import assign_splits, planned_validation
+from skysift.imagery.camera import Camera
+from skysift.store.ground import Split
+
+METRES_A_DEGREE = 111_000
+
+
+def fly(project, flight, places_m):
+    """Photos at the equator that each show 40 m east by 30 m north."""
+    cameras = [
+        Camera(latitude=north / METRES_A_DEGREE, longitude=10 + east / METRES_A_DEGREE, height_m=40, focal_px=2000)
+        for east, north in places_m
+    ]
+    cameras = [replace(camera, yaw_deg=0, pitch_deg=-90) for camera in cameras]
+    ids = add_unseen_images(project, [f"{flight}/{n}.jpg" for n in range(len(cameras))], cameras=cameras)
+    return dict(zip(ids, places_m, strict=True))
+
+
+def sides(project):
+    return [{patch.image.id for patch in project.ground.patches(split)} for split in Split]
+
+
+def test_two_flights_over_one_field_share_no_ground_between_the_splits(project):
+    grid = list(itertools.product(range(0, 300, 25), range(0, 160, 20)))
+    places = fly(project, "may", grid) | fly(project, "june", [(east + 7, north + 4) for east, north in grid])
+    planned = planned_validation(project)
+    project.ground.mark_done(list(places))
+
+    summary = assign_splits(project)
+    train, validation = sides(project)
+    assert "footprint" in summary.sentence and validation == planned
+    assert 0.19 < len(validation) / len(places) < 0.3 and len(train) / len(places) > 0.55
+    for a, b in itertools.product(train, validation):
+        assert (np.abs(np.subtract(places[a], places[b])) > (40, 30)).any()
+
+
+def test_the_set_only_grows_as_a_flight_is_labelled(project):
+    places, before = fly(project, "strip", [(25 * step, 0) for step in range(60)]), {}
+    for ids in np.split(np.array(list(places)), 20):
+        project.ground.mark_done(ids)
+        assign_splits(project)
+        assert project.ground.splits().items() >= before.items()
+        before = project.ground.splits()
+    train, validation = sides(project)
+    assert 8 <= len(validation) <= 18 and len(train) >= 30
+    assert min(abs(places[a][0] - places[b][0]) for a in train for b in validation) > 40
+
+
+@pytest.mark.parametrize("pattern", ["road{}_{:04}.jpg", "flight {}/DJI_{:04}.jpg"])
+def test_photos_without_positions_are_split_by_sequence(project, pattern):
+    keys = list(itertools.product(range(10), range(4)))
+    sequence_of = dict(zip(add_unseen_images(project, [pattern.format(*key) for key in keys]), keys, strict=True))
+    project.ground.mark_done(list(sequence_of))
+
+    assert "sequence" in assign_splits(project).sentence
+    train, validation = ({sequence_of[id_][0] for id_ in side} for side in sides(project))
+    assert (len(train), len(validation), train & validation) == (8, 2, set())
+
+
+@pytest.mark.parametrize("pattern", ["IMG_{0}.jpg", "DJI_202405011200{0:02}_{0:04}_D.jpg"])
+def test_one_sequence_is_split_into_blocks_with_a_gap(project, pattern):
+    project.ground.mark_done(add_unseen_images(project, [pattern.format(number) for number in range(50)]))
+
+    assert "blocks" in assign_splits(project).sentence
+    train, validation = sides(project)
+    assert len(validation) == 10 and len(train) >= 36
+    assert min(abs(a - b) for a in train for b in validation) == 2
+
+
+def test_rectangles_that_overlap_are_never_on_both_sides(project):
+    (mosaic,) = add_unseen_images(project, ["mosaic.tif"], 10_000, 1000)
+    for left in range(0, 9000, 600):
+        project.ground.mark_rectangle(mosaic, Window(left, 0, left + 700, 1000))
+    project.ground.mark_done([mosaic])
+
+    summary = assign_splits(project)
+    assert summary.validation >= 3 and summary.train >= 9
+    for a, b in itertools.product(*map(project.ground.patches, Split)):
+        assert not (a.window & b.window).area
+
+
+def test_a_project_with_everything_in_training_stays_so(project):
+    ids = add_unseen_images(project, [f"{number}.jpg" for number in range(30)])
+    project.ground.mark_done(ids)
+    project.ground.set_splits(dict.fromkeys(ids, Split.TRAIN))
+
+    assert "nothing is validated" in assign_splits(project).sentence
+    assert sides(project) == [set(ids), set()]
