@@ -159,6 +159,13 @@ def test_with_everything_in_training_the_way_out_is_named(project, models):
         compare(project, models)
 
 
+def test_recall_is_known_only_once_a_model_has_been_run(project, model):
+    label(project, 2, objects=10)
+    assert validation_recall(project, model, 0.25) is None
+    cache_predictions(project, model, lambda patch: seen(patch.labels.xyxy, [0.9] * 7 + [0.2] * 3))
+    assert [validation_recall(project, model, threshold) for threshold in (0.25, 0.1)] == [0.7, 1]
+
+
 @pytest.fixture
 def survey(project, tmp_path):
     photos = render_survey(tmp_path / "survey", SurveyPlan(strips=1, photos_a_strip=3)).photos
@@ -169,7 +176,6 @@ def survey(project, tmp_path):
 
 def test_the_command_runs_a_model_once_and_names_what_it_cannot_read(project, model, survey):
     survey[2].path.unlink()
-    assert validation_recall(project, model, 0.25) is None
 
     result = skysift("compare", project.folder, model.card.id, "--json")
     figures = json.loads(result.stdout)["models"][model.card.id]
@@ -178,7 +184,6 @@ def test_the_command_runs_a_model_once_and_names_what_it_cannot_read(project, mo
     assert survey[2].path.name in result.stderr
     (left,) = missing_requests(project, [model], validation_patches(project))
     assert left.source.path.name == survey[2].path.name
-    assert validation_recall(project, model, 0.25) == pytest.approx(figures["recall"] / 100, abs=1e-4)
 
 
 def test_heat_lies_on_the_objects_and_only_saa_has_a_gate(project, models, survey):
