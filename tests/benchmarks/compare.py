@@ -1,8 +1,9 @@
 """Seconds to compare two models from cached predictions, through the API, the command and the window.
 
-With ../shared, also how far the figures are from those of reference/score.py on the same predictions.
+With --reference: the figures on VisDrone, beside those that ../shared/reference/score.py gives `skysift detect`.
 """
 
+import json
 import os
 import sys
 import tempfile
@@ -19,7 +20,7 @@ import numpy as np  # noqa: E402
 from judging import add_unseen_images, cache_predictions, finish, guessed, scattered, seen  # noqa: E402
 from skysift.evaluation.comparison import compare  # noqa: E402
 from skysift.store.project import Project  # noqa: E402
-from support import skysift  # noqa: E402
+from support import DATA, SHARED, skysift  # noqa: E402
 
 MODELS = ("yolo11n", "yolo11n-saa-p2")
 CASES = {
@@ -38,7 +39,6 @@ def make_project(folder, photos, objects, classes):
         class_ids = [project.classes.add(name) for name in models[0].card.classes[:classes]]
         ids = add_unseen_images(project, [f"{number // 10}_{number}.jpg" for number in range(photos)])
         finish(project, {id_: scattered(rng, objects, class_ids) for id_ in ids})
-        project.set_setting("detect automatically", False)
         for model, skill in zip(models, (0.7, 0.8), strict=True):
 
             def predict(patch, skill=skill):
@@ -60,13 +60,49 @@ def through_api(folder):
         return seconds(lambda: compare(project, list(map(project.models.find, MODELS))))
 
 
+def through_window(application, folder):
+    """Seconds until the verdict is on screen, and the longest that the main thread was held meanwhile."""
+    from skysift_app.shell.main_window import MainWindow
+
+    window = MainWindow()
+    window.show()
+    window.open_path(folder)
+    window.workspace.session.detection.cancel()
+    application.processEvents()
+    began_s, held_s = time.perf_counter(), 0.0
+    window.workspace.show_page("compare")
+    page = window.workspace.page
+    while not (page.comparer.result and page.tab and not page.tab.busy):
+        held_s = max(held_s, seconds(lambda: (time.sleep(0.005), application.processEvents())))
+    took_s = time.perf_counter() - began_s
+    window.close()
+    return took_s, held_s
+
+
+def against_reference():
+    folder, project = DATA / "visdrone" / "val", Path(HOME.name, "visdrone")
+    reference = runpy.run_path(str(SHARED / "reference" / "score.py"))["score"]
+    skysift("import", project, folder, "--split", "validation")
+    ours = json.loads(skysift("compare", project, *MODELS, "--json").stdout)
+    for model in MODELS:
+        out = Path(HOME.name, "detections.json")
+        skysift("detect", folder / "images", "--model", model, "--min-score", 0.01, "--runners-up", "--out", out)
+        for figure, value in reference(folder, json.loads(out.read_text())).items():
+            print(f"{model:16}{figure:18}{ours['models'][model][figure]:7.2f}   score.py {value:.2f}")
+    print(ours["verdict"])
+
+
 def main():
-    print(f"{'':30}{'API':>8}{'command':>9}")
+    from skysift_app.shell.application import create_application
+
+    application = create_application()
+    print(f"{'':30}{'API':>8}{'command':>9}{'window':>9}{'longest stall':>15}")
     for name, case in CASES.items():
         folder = make_project(Path(HOME.name, name), *case)
         command_s = seconds(lambda folder=folder: skysift("compare", folder, *MODELS, "--json"))
-        print(f"{name:30}{through_api(folder):7.1f}s{command_s:8.1f}s")
+        window_s, held_s = through_window(application, folder)
+        print(f"{name:30}{through_api(folder):7.1f}s{command_s:8.1f}s{window_s:8.1f}s{1000 * held_s:12.0f} ms")
 
 
 if __name__ == "__main__":
-    main()
+    against_reference() if "--reference" in sys.argv else main()

@@ -33,6 +33,7 @@ class ModelChooser(QWidget):
             box.setAccessibleName(f"Model {letter.text()}")
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.setMinimumContentsLength(16)
+            box.setMinimumWidth(90)
             box.activated.connect(self.reload)
         self.setLayout(row(*(item for pair in zip(self._letters, self.boxes, strict=True) for item in pair), self.more))
         session.models_changed.connect(self.reload)

@@ -31,8 +31,8 @@ class Comparer(QObject):
         self._session, self._watched, self._stale = session, False, True
         self.models: list[Model] = []
         self.result: Comparison | None = None
-        self.obstacle = self.split = ""
-        """Why there can be no comparison, and how the validation set was chosen."""
+        self.obstacle = ""
+        """Why there can be no comparison."""
         self.task: Task | None = None
         self._unreadable: set[Path] = set()
         session.changed.connect(self._hear)
@@ -90,7 +90,7 @@ class Comparer(QObject):
         from skysift.evaluation.validation_set import assign_splits
 
         project = self._session.project
-        self.split = assign_splits(project).sentence
+        assign_splits(project)
         try:
             patches = validation_patches(project)
         except InputError as error:

@@ -32,9 +32,9 @@ class CurvesTab(Tab):
             Plot("Recall, %", "Precision, %"),
             Plot("Size in px, and objects", "Recall, %"),
         )
-        self.curve_plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.02)
+        self.curve_plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.04)
         self.curve_plot.scene().sigMouseClicked.connect(self._pick)
-        self.size_plot.setRange(xRange=(-0.5, len(curves.SIDE_NAMES) - 0.5), yRange=(0, 100), padding=0.02)
+        self.size_plot.setRange(xRange=(-0.5, len(curves.SIDE_NAMES) - 0.5), yRange=(0, 100), padding=0.04)
         self.size_plot.getAxis("bottom").setHeight(56)
         self.matrix, self.slider, self.reading = Matrix(), QSlider(Qt.Orientation.Horizontal), text(wrap=True)
         self.slider.setRange(1, 99)
@@ -64,7 +64,7 @@ class CurvesTab(Tab):
 
     def present(self) -> None:
         names = (each.model.card.name for each in self.comparison.evaluations)
-        self.models.offer({f"{LETTERS[place]}  {name}": place for place, name in enumerate(names)})
+        self.models.offer({f"{LETTERS[place]}  {name}": place for place, name in reversed(list(enumerate(names)))})
         self.classes.offer({"All classes": None} | {name: id_ for id_, name in self.comparison.class_names.items()})
         self._gather()
 
@@ -119,7 +119,7 @@ class CurvesTab(Tab):
         self.save.setEnabled(threshold != self._evaluation.threshold)
         if not curve or threshold > curve.thresholds[-1]:
             self._marker.clear()
-            self.reading.setText(f"At {threshold:.2f} there is nothing to measure.")
+            self.reading.setText(f"At {threshold:.2f} it gives too few boxes to measure.")
             return
         at = curve.nearest(threshold)
         pen = pyqtgraph.mkPen(COLOURS[self.models.value], width=2)

@@ -41,7 +41,7 @@ class DataTab(Tab):
             plot.name_ticks(side, [str(2**octave) for octave in OCTAVES], OCTAVES)
         self.classes.showGrid(x=True, y=False)
         self.classes.invertY()
-        self.classes.getAxis("left").setStyle(hideOverlappingLabels=False, textFillLimits=[(0, 2)])
+        self.classes.getAxis("left").setStyle(textFillLimits=[(0, 2)])
         grid = QGridLayout()
         grid.setSpacing(12)
         grid.addWidget(frame(column(self.advice, margin=12), "card"), 0, 0, 1, 2)

@@ -44,7 +44,7 @@ class ComparePage(Page):
         self._stack, self._loading = QStackedWidget(), QWidget()
         self._stack.addWidget(self._loading)
         self._stack.addWidget(self.waiting)
-        header = row(self.bar, STRETCH, self.chooser, self.tool_button("compare.export"), margin=6)
+        header = row(self.bar, STRETCH, self.chooser, self.tool_button("compare.export", with_text=True), margin=6)
         self.setLayout(column(frame(header, "panel"), self._stack, spacing=0, grow=self._stack))
         self.chooser.chosen.connect(self.comparer.choose)
         self.comparer.changed.connect(self._show)

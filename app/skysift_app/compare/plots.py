@@ -34,8 +34,9 @@ class Plot(pyqtgraph.PlotWidget):
             axis = self.getAxis(side)
             axis.setPen(colours.border)
             axis.setTextPen(colours.muted)
+            axis.setZValue(-1000)  # grid lines go behind the bars
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(maxTickLevel=0)
+            axis.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
             axis.setLabel(title or None, color=colours.muted)
 
     def changeEvent(self, event: QEvent) -> None:

@@ -89,7 +89,7 @@ class VerdictTab(Tab):
     def _lay_out(self, notes: list[summary.Note], tables: list[summary.Table]) -> None:
         verdicts = [self._verdict(difference) for difference in self.comparison.differences]
         alone = [] if verdicts else [text("Choose a model B to get a verdict.", "title")]
-        basis = text(f"{summary.basis(self.comparison)} {self.page.comparer.split}", wrap=True)
+        basis = text(summary.basis(self.comparison), wrap=True)
         remarks = column(basis, *(text(note.text, note.tone, wrap=True) for note in notes), spacing=3)
         head = frame(column(*verdicts, *alone, remarks, margin=14), "card")
         position = self._scroll.verticalScrollBar().value()
@@ -100,5 +100,6 @@ class VerdictTab(Tab):
         sign, words, model = QLabel(), text(difference.verdict, "title", wrap=True), difference.other.model
         sign.setPixmap(theme.icon(*LOOKS[difference.outcome]).pixmap(36))
         use = button("Use this model", lambda: self.session.use_model(model), primary=True)
+        use.clicked.connect(use.hide)
         offered = difference.outcome == Outcome.BETTER and model.card.id != self.session.model.card.id
         return frame(row(sign, words, *([use] if offered else []), spacing=12, grow=words))

@@ -13,6 +13,7 @@ from skysift.evaluation.predictions import missing_requests, predict, requests_f
 from skysift.evaluation.provenance import Provenance, provenance_of
 from skysift.evaluation.scoring import FEWEST_OBJECTS, Figures
 from skysift.evaluation.truth import Truth
+from skysift.evaluation.validation_set import how_chosen
 from skysift.models.card import Model
 from skysift.store.ground import Patch, Split
 from skysift.store.project import Project
@@ -86,6 +87,7 @@ class Comparison:
     differences: list[Difference]
     skipped: list[str]
     """Validation images that could not be read."""
+    how_chosen: str
 
     @property
     def shared_class_ids(self) -> frozenset[int]:
@@ -137,7 +139,7 @@ def compare_cached(
             differences.append(_difference(evaluations[0], other, bootstrap))
     names = {known.id: known.name for known in project.classes.all() if known.id in truth.class_ids}
     provenance = [provenance_of(project, model, truth) for model in models]
-    return Comparison(truth, names, evaluations, provenance, differences, skipped)
+    return Comparison(truth, names, evaluations, provenance, differences, skipped, how_chosen(project))
 
 
 def _difference(baseline: Evaluation, other: Evaluation, bootstrap: Bootstrap) -> Difference:

@@ -14,6 +14,7 @@ from skysift.evaluation.scoring import tally
 from skysift.evaluation.truth import SIZES
 
 CURVE_THRESHOLDS = np.arange(1, 100) / 100
+ENOUGH_BOXES = 20
 SIDE_EDGES_PX = (8, 12, 16, 24, 32, 48, 96)
 SIDE_NAMES = ("<8", "8-12", "12-16", "16-24", "24-32", "32-48", "48-96", "96+")
 _PATCH_SPACING_PX = 1e7
@@ -21,7 +22,7 @@ _PATCH_SPACING_PX = 1e7
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Curve:
-    """In percent, at each threshold that leaves a box."""
+    """In percent, at each threshold that leaves enough boxes."""
 
     thresholds: Floats
     precision: Floats
@@ -33,10 +34,11 @@ class Curve:
 
 def precision_recall(evaluation: Evaluation, class_ids: Collection[int]) -> Curve | None:
     hits, false_alarms, objects = tally(evaluation.shown, class_ids, CURVE_THRESHOLDS)
-    some = hits + false_alarms > 0
+    boxes = hits + false_alarms
+    some = boxes >= np.clip(boxes[0] // 10, 1, ENOUGH_BOXES)  # the precision of a handful of boxes is noise
     if not objects or not some.any():
         return None
-    return Curve(CURVE_THRESHOLDS[some], 100 * hits[some] / (hits + false_alarms)[some], 100 * hits[some] / objects)
+    return Curve(CURVE_THRESHOLDS[some], 100 * hits[some] / boxes[some], 100 * hits[some] / objects)
 
 
 def recall_by_size(evaluation: Evaluation, class_ids: Collection[int]) -> tuple[Floats, Ints]:

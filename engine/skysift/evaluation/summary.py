@@ -152,7 +152,8 @@ def basis(comparison: Comparison) -> str:
     photos = sum(patch.window == patch.image.bounds for patch in truth.patches)
     counts = {"photo": photos, "rectangle": len(truth.patches) - photos}
     ground = " and ".join(_counted(count, noun) for noun, count in counts.items() if count)
-    return f"Judged on {_counted(len(truth.objects), 'object')} in {ground} of the validation set."
+    objects = _counted(len(truth.objects), "object")
+    return f"Judged on {objects} in {ground}: the validation set, {comparison.how_chosen}."
 
 
 def notes(comparison: Comparison) -> list[Note]:

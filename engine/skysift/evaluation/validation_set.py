@@ -25,15 +25,14 @@ class SplitSummary:
     validation: int
     left_out: int
     """These border the validation set, so training on them would give its answers away."""
-    methods: tuple[str, ...]
+    how: str
 
     @property
     def sentence(self) -> str:
         if not self.validation:
             return "All finished ground is in training, so nothing is validated."
-        how = f"chosen {' and '.join(self.methods)}" if self.methods else "as they were imported"
         gap = f" {self.left_out} more border them and are used for neither." if self.left_out else ""
-        return f"{self.validation} are kept for validation and {self.train} are for training, {how}.{gap}"
+        return f"{self.validation} are kept for validation and {self.train} are for training, {self.how}.{gap}"
 
 
 def assign_splits(project: Project) -> SplitSummary:
@@ -59,8 +58,12 @@ def assign_splits(project: Project) -> SplitSummary:
                 project.set_setting(METHODS_SETTING, sorted(used | set(project.setting(METHODS_SETTING, []))))
             patches = project.ground.patches()
     counts = Counter(patch.split for patch in patches)
-    methods = tuple(project.setting(METHODS_SETTING, []))
-    return SplitSummary(counts[Split.TRAIN], counts[Split.VALIDATION], counts[None], methods)
+    return SplitSummary(counts[Split.TRAIN], counts[Split.VALIDATION], counts[None], how_chosen(project))
+
+
+def how_chosen(project: Project) -> str:
+    methods = project.setting(METHODS_SETTING)
+    return f"chosen {' and '.join(methods)}" if methods else "as imported"
 
 
 def planned_validation(project: Project) -> set[int]:
