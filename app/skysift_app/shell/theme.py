@@ -5,7 +5,7 @@ from string import Template
 from typing import cast
 
 import qtawesome
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from skysift_resources import FOLDER
@@ -66,6 +66,14 @@ def apply(name: str) -> None:
     application.setPalette(palette)
     sheet = Template((FOLDER / "theme.qss").read_text("utf-8"))
     application.setStyleSheet(sheet.substitute(colours, icons=(FOLDER / "icons").as_posix()))
+
+
+def swatch(colour: str) -> QIcon:
+    square = QPixmap(12, 12)
+    square.fill(QColor(colour))
+    made = QIcon(square)
+    made.addPixmap(square, QIcon.Mode.Selected)  # or Qt tints it in a selected row
+    return made
 
 
 def icon(name: str, ink: str = "text") -> QIcon:

@@ -46,6 +46,7 @@ def keep_libraries_offline() -> None:
         ULTRALYTICS_SAFE_LOAD="1",
         ORT_DISABLE_TELEMETRY="1",
         OPENVINO_TELEMETRY_OPTOUT="1",
+        HF_HUB_DISABLE_TELEMETRY="1",
         PROJ_NETWORK="OFF",
         # GDAL would otherwise write .aux.xml files beside the user's imagery.
         GDAL_PAM_ENABLED="NO",
