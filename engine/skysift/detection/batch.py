@@ -97,7 +97,9 @@ def _answers(
         try:
             from skysift.detection.cluster import answer_on_cluster
         except ModuleNotFoundError as error:
-            raise InputError("Detecting on a cluster needs Dask: pip install 'skysift[cluster]'") from error
+            raise InputError(
+                "Detecting on a cluster needs Dask: in Skysift's folder, run pip install '.[cluster]'"
+            ) from error
         answers = answer_on_cluster(settings.cluster, requests, model, min_score, settings.backend, progress)
     else:
         answers = Detector(model, settings.backend, progress=progress).answer_all(requests, min_score, progress)

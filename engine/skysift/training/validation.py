@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,15 +14,14 @@ from skysift.core.boxes import Boxes, Detections
 from skysift.core.errors import UnreadableImageError
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.detection.detector import Detector
 from skysift.detection.scale import AutoScale
-from skysift.detection.suppression import suppression_for
+from skysift.detection.search import TileSearch
 from skysift.detection.tiles import plan_tiles
 from skysift.evaluation.matching import MIN_SCORE
 from skysift.evaluation.predictions import MARGIN_PX
 from skysift.evaluation.scoring import choose_threshold, score
 from skysift.imagery.reader import open_image
-from skysift.models.card import Card, Model
+from skysift.models.card import Card
 from skysift.networks.builder import Network
 from skysift.networks.export import Inference
 from skysift.store.ground import Patch
@@ -38,19 +36,13 @@ class TorchBackend:
 
     def __init__(self, network: Network, hardware: Hardware) -> None:
         self._hardware, self._lock = hardware, threading.Lock()
-        self._inference = Inference(network).to(memory_format=torch.channels_last).to(hardware.device)  # type: ignore[call-overload]
+        self._inference = Inference(network).to(memory_format=torch.channels_last).to(hardware.device)
 
     def run(self, pixels: Pixels, threshold: float, *, streams: int = 1) -> list[Floats]:
         with self._lock, torch.no_grad(), self._hardware.autocast():
             inputs = (torch.tensor(value, device=self._hardware.device) for value in (pixels[None], threshold))
             found = self._inference(*inputs)
         return [found.boxes.float().cpu().numpy(), found.scores.float().cpu().numpy()]
-
-
-class TorchDetector(Detector):
-    def __init__(self, card: Card, network: Network, hardware: Hardware) -> None:
-        self.model, self._suppress = Model(Path(), card), suppression_for(network.architecture.suppression)
-        self.backend = TorchBackend(network, hardware)  # type: ignore[assignment]
 
 
 class Sample:
@@ -66,7 +58,7 @@ class Sample:
         if not self.pieces:
             return []
         end_s, found = time.monotonic() + seconds, list[Detections]()
-        detector = TorchDetector(card, network, self._hardware)
+        detector = TileSearch(card, network.architecture.suppression, TorchBackend(network, self._hardware))
         for _, group in itertools.groupby(self.pieces[:most], lambda piece: piece.image.id):
             pieces = list(group)
             scale = AutoScale.of(card).for_image(pieces[0].image.camera, pieces[0].image.bounds)

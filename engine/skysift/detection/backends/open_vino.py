@@ -15,6 +15,8 @@ from skysift.models.card import Model
 # A graph compiled for one tile shape is a quarter faster than one for any shape, and repays compiling at about this.
 WORTH_COMPILING_PX = 12_000_000
 GRAPHS_KEPT = 3
+# OpenVINO's bindings deadlock when two threads are the first to convert between arrays and tensors.
+_CONVERTING = threading.Lock()
 
 Shape = tuple[int, ...]
 
@@ -36,11 +38,16 @@ class OpenVinoBackend:
             idle = self._requests(self._shape_for(pixels), outputs)
         request = idle.get()
         try:
-            inputs = {"pixels": np.ascontiguousarray(pixels[None]), "threshold": np.array(threshold, np.float32)}
+            inputs = {
+                "pixels": np.require(pixels[None], requirements=("C", "W")),
+                "threshold": np.array(threshold, np.float32),
+            }
             # Not `infer`, which ties each calling thread to one stream, busy or not.
-            request.start_async(inputs)
+            with _CONVERTING:
+                request.start_async(inputs, share_inputs=True)
             request.wait()
-            return [request.get_output_tensor(place).data.copy() for place in range(len(outputs))]
+            with _CONVERTING:
+                return [request.get_output_tensor(place).data.copy() for place in range(len(outputs))]
         finally:
             idle.put(request)
 
