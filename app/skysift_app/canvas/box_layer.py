@@ -5,42 +5,77 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
+from shiboken6 import Shiboken
 
 from skysift.core.arrays import Floats
 from skysift.core.boxes import IGNORE, Boxes
 from skysift_app.canvas.viewport import Viewport
 
 IGNORE_COLOUR = "#c8c8c8"
-OUTLINED_UP_TO = 1500
+RIM = QColor(0, 0, 0, 110)
+RIMMED_UP_TO, OUTLINED_UP_TO = 600, 20_000
+"""Counts of boxes in view. Past the second, the outlines of small ones would merge, so those become dots."""
+BOLD_FROM, DOT_BELOW = 28, 24
+"""Sides on screen."""
 
 
 def draw_rectangles(painter: QPainter, xyxy: Floats) -> None:
-    painter.drawRects([QRectF(*row) for row in np.hstack((xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2])).tolist()])
+    if len(xyxy):
+        # Qt reads the array in place as QRectFs: making a Python object of each would take longer than drawing it.
+        xywh = np.array(xyxy, np.float64, order="C")
+        xywh[:, 2] -= xywh[:, 0]
+        xywh[:, 3] -= xywh[:, 1]
+        painter.drawRects(Shiboken.wrapInstance(xywh.ctypes.data, QRectF), len(xywh))  # type: ignore[call-overload]
+
+
+def grown(xyxy: Floats, margin: float) -> Floats:
+    return xyxy + np.array((-margin, -margin, margin, margin))
 
 
 class BoxLayer:
-    """Set `boxes` and `colours` (by class id), then update the view."""
+    """Set `boxes` and `colours` (by class id), then update the view.
+
+    Lines lie just outside their boxes and are thin round small ones, so that they hide none of a tiny object.
+    """
 
     def __init__(self, *, dashed: bool = False) -> None:
         self.boxes, self.dashed, self.visible = Boxes.of(), dashed, True
         self.colours: Mapping[int, str] = {}
 
     def paint(self, painter: QPainter, viewport: Viewport) -> None:
-        if not self.visible:
+        if not self.visible or not len(self.boxes):
             return
-        shown = self.boxes[viewport.visible.touches(self.boxes.xyxy)]
-        on_screen = viewport.to_screen(shown.xyxy).round()
-        few = len(shown) <= OUTLINED_UP_TO
-        if few:  # a dark rim keeps light colours visible on light ground
-            painter.setPen(QPen(QColor(0, 0, 0, 110), 1))
-            draw_rectangles(painter, on_screen + np.array((-2, -2, 1, 1)))
-        for class_id in np.unique(shown.class_ids).tolist():
-            colour = QColor(self.colours.get(class_id, IGNORE_COLOUR))
-            pen = QPen(colour, 2 if few else 1, j=Qt.PenJoinStyle.MiterJoin, c=Qt.PenCapStyle.FlatCap)
+        # Qt's only fast line is one device pixel wide, so thicker ones are drawn as rings of those.
+        ratio = painter.device().devicePixelRatioF()
+        painter.scale(1 / ratio, 1 / ratio)
+        rows = np.flatnonzero(viewport.visible.touches(self.boxes.xyxy))
+        class_ids, corners = self.boxes.class_ids[rows], viewport.to_screen(self.boxes.xyxy.take(rows, axis=0))
+        sides = np.maximum(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+        corners = np.rint(corners.clip(-9, max(viewport.size) + 9) * ratio) - (1, 1, 0, 0)
+        few = len(rows) <= RIMMED_UP_TO
+        rings = round(ratio) * np.where(sides >= BOLD_FROM, 2, 1) if few else np.ones(1, int)
+        dots = (sides < DOT_BELOW) & (len(rows) > OUTLINED_UP_TO)
+        if few:  # keeps light colours visible on light ground
+            painter.setPen(QPen(RIM, 0))
+            draw_rectangles(painter, corners + np.outer(rings, (-1, -1, 1, 1)))
+        for class_id in np.unique(class_ids).tolist():
+            mine, colour = class_ids == class_id, QColor(self.colours.get(class_id, IGNORE_COLOUR))
+            if class_id == IGNORE:
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(QBrush(colour, Qt.BrushStyle.BDiagPattern))
+                draw_rectangles(painter, corners[mine])
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+            self._draw_dots(painter, corners.compress(mine & dots, axis=0), colour)
+            pen = QPen(colour, 0)
             if self.dashed:
-                pen.setDashPattern([2.5, 1.5])
+                pen.setDashPattern([4 * ratio, 3 * ratio])
             painter.setPen(pen)
-            painter.setBrush(
-                QBrush(colour, Qt.BrushStyle.BDiagPattern if class_id == IGNORE else Qt.BrushStyle.NoBrush)
-            )
-            draw_rectangles(painter, on_screen[shown.class_ids == class_id])
+            for ring in range(rings.max(initial=0)):
+                draw_rectangles(painter, grown(corners.compress(mine & ~dots & (rings > ring), axis=0), ring))
+
+    def _draw_dots(self, painter: QPainter, corners: Floats, colour: QColor) -> None:
+        if len(corners):
+            x, y = (corners[:, 0] + corners[:, 2]) // 2, (corners[:, 1] + corners[:, 3]) // 2
+            painter.setPen(QPen(colour, 0))
+            for dx, dy in ((0, 0), (1, 1)) if self.dashed else ((0, 0), (1, 0), (0, 1), (1, 1)):
+                painter.drawPointsNp(x + dx, y + dy)  # type: ignore[arg-type]

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from skysift.imagery.source import Source
 from skysift.store.images import ImageRecord
 from skysift_app.canvas.tile_store import TileKey, TileStore, tiles_for
+from skysift_app.canvas.tone import Tone
 from skysift_app.canvas.view import View, rectangle
 from skysift_app.canvas.viewport import Viewport
 from skysift_app.shell import theme
 
 SHOW_PIXELS_ZOOM = 8
+UNPREPARED = "This large image has no overview yet. One is made once, and meanwhile you can zoom in and work."
 
 
 class ImageView(View):
@@ -20,24 +23,40 @@ class ImageView(View):
         super().__init__()
         self.tiles = tiles
         self.image: ImageRecord | None = None
+        self.tone, self._toned = Tone(), dict[TileKey, QImage]()
         self.layers.append(self)
         tiles.arrived.connect(self._tile_arrived)
 
     def show_image(self, image: ImageRecord | None) -> None:
+        """Show the whole of an image. Shown again with other bands, it keeps its place."""
+        same = image and self.image and (image.id, image.bounds) == (self.image.id, self.image.bounds)
         self.image = image
         if image and image.bounds.area:
             self.bounds = image.bounds
-            self.fit()
+            self.tiles.retry(image.source)
+            if not same:
+                self.fit()
+        self.update()
+
+    def set_tone(self, tone: Tone) -> None:
+        self.tone, self._toned = tone, {}
         self.update()
 
     def prefetch(self, images: Sequence[ImageRecord]) -> None:
-        self.tiles.want((id(self), "next"), [key for image in images for key in self._whole(image)], priority=1)
+        self.tiles.want(
+            (id(self), "next"), [key for image in images if not image.problem for key in self._whole(image)], priority=1
+        )
+
+    def prefetch_view(self, viewport: Viewport) -> None:
+        if self.image:
+            self.tiles.want((id(self), "next view"), self._keys(self.image, viewport), priority=1)
 
     def _whole(self, image: ImageRecord) -> list[TileKey]:
         return self._keys(image, self.viewport.fitted(image.bounds.xyxy))
 
-    def _keys(self, image: ImageRecord, viewport: Viewport) -> list[TileKey]:
-        return tiles_for(image.source, image.bounds, viewport.visible, viewport.zoom * self.devicePixelRatioF())
+    def _keys(self, image: ImageRecord, viewport: Viewport, sharpness: float = 1.0) -> list[TileKey]:
+        device_zoom = viewport.zoom * self.devicePixelRatioF() * sharpness
+        return tiles_for(image.source, image.bounds, viewport.visible, device_zoom)
 
     def _tile_arrived(self, source: Source) -> None:
         if self.image and source == self.image.source:
@@ -47,16 +66,25 @@ class ImageView(View):
         if not self.image:
             return
         if problem := self.image.problem or self.tiles.problems.get(self.image.source):
-            painter.setPen(QColor(theme.current().warning))
-            painter.drawText(
-                self.rect().adjusted(40, 0, -40, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, problem
-            )
+            self._say(painter, problem, theme.current().warning)
             return
-        keys = self._keys(self.image, viewport)
-        if not all(map(self.tiles.get, keys)):
-            keys = self._whole(self.image) + keys  # a coarse picture stands in until the sharp tiles come
-            self.tiles.want(id(self), keys)
+        tiles = {key: self.tiles.get(key) for key in self._keys(self.image, viewport)}
+        if missing := [key for key, tile in tiles.items() if tile is None]:
+            # Coarser pictures stand in until the sharp tiles come.
+            whole = self._whole(self.image)
+            self.tiles.want(id(self), whole + missing)
+            coarser = whole + self._keys(self.image, viewport, 1 / 2)
+            tiles = {key: self.tiles.get(key) for key in coarser if key.scale < missing[0].scale} | tiles
+            if self.image.source in self.tiles.unprepared:
+                self._say(painter, UNPREPARED, theme.current().muted)
+        self._toned = {key: self._toned.get(key) or self.tone.apply(tile) for key, tile in tiles.items() if tile}
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, viewport.zoom < SHOW_PIXELS_ZOOM)
-        for key in keys:
-            if tile := self.tiles.get(key):
-                painter.drawImage(rectangle(viewport.to_screen(key.window.xyxy).round()), tile)
+        ratio = self.devicePixelRatioF()
+        places = np.rint(viewport.to_screen(np.reshape([key.window.xyxy for key in self._toned], (-1, 4))) * ratio)
+        for place, tile in zip(places / ratio, self._toned.values(), strict=True):
+            painter.drawImage(rectangle(place), tile)
+
+    def _say(self, painter: QPainter, words: str, colour: str) -> None:
+        painter.setPen(QColor(colour))
+        area = self.rect().adjusted(40, 0, -40, 0)
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, words)

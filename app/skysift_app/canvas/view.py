@@ -42,6 +42,7 @@ class View(QWidget):
     """Without a tool, the left button pans like the others."""
 
     viewport_changed = Signal(object)
+    resized = Signal()
     hovered = Signal(object)
     clicked = Signal(object)
     """The point, in image pixels, of a left click that no tool took."""
@@ -91,6 +92,7 @@ class View(QWidget):
         self.viewport = replace(self.viewport, size=(self.width(), self.height()))
         if self._fitted:
             self.fit()
+        self.resized.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom_by(ZOOM_PER_NOTCH ** (event.angleDelta().y() / 120), _position(event))

@@ -1,14 +1,15 @@
 """The list of classes, and changing them."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtCore import QPoint, QStringListModel, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QColorDialog,
+    QCompleter,
     QHeaderView,
-    QLineEdit,
     QMenu,
     QToolButton,
     QTreeWidget,
@@ -16,10 +17,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from skysift.core.errors import InputError
 from skysift.store.classes import ObjectClass
+from skysift_app.label.actions import CLASS_KEYS
 from skysift_app.label.editor import Editor
+from skysift_app.label.line_edit import LineEdit
 from skysift_app.shell.session import Session
-from skysift_app.shell.theme import icon
+from skysift_app.shell.theme import icon, swatch
 from skysift_app.shell.widgets import STRETCH, column, row, text
 
 
@@ -27,8 +31,18 @@ class ClassList(QWidget):
     def __init__(self, session: Session, editor: Editor) -> None:
         super().__init__()
         self._session, self._editor, self._classes = session, editor, session.project.classes
-        self._renaming: int | None = None
-        self.tree, self.name, self.add, self.more = QTreeWidget(), QLineEdit(), QToolButton(), QToolButton()
+        self._take_name: Callable[[str], None] = self._add
+        self.tree, self.name, self.add, self.more = (
+            QTreeWidget(),
+            LineEdit(session, "Class"),
+            QToolButton(),
+            QToolButton(),
+        )
+        self._names = QStringListModel(self)
+        completer = QCompleter(self._names, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.setCompletionMode(QCompleter.CompletionMode.InlineCompletion)
+        self.name.setCompleter(completer)
         self.tree.setColumnCount(3)
         self.tree.setHeaderHidden(True)
         self.tree.setRootIsDecorated(False)
@@ -47,11 +61,10 @@ class ClassList(QWidget):
             tool.setIcon(icon(icon_name))
             tool.setToolTip(tip)
             tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.add.clicked.connect(lambda: self._ask_name(None))
+        self.add.clicked.connect(lambda: self._ask("New class, then Enter", self._add))
         self.more.clicked.connect(lambda: self._menu_at(self.tree.visualRect(self.tree.currentIndex()).center()))
-        self.name.setPlaceholderText("Class name, then Enter")
-        self.name.returnPressed.connect(self._take_name)
-        self.name.editingFinished.connect(self.name.hide)
+        self.name.returnPressed.connect(lambda: self._take_name(self.name.text()))
+        self.name.left.connect(self.name.hide)
         self.setLayout(
             column(
                 row(text("Classes", "heading"), STRETCH, self.add, self.more, spacing=0),
@@ -68,46 +81,64 @@ class ClassList(QWidget):
 
     def _fill(self) -> None:
         self.tree.clear()
-        for number, known in enumerate(self._session.classes, 1):
-            swatch = QPixmap(12, 12)
-            swatch.fill(QColor(known.colour))
-            item = QTreeWidgetItem(self.tree, [str(number % 10) if number <= 10 else "", known.name])
-            item.setIcon(1, QIcon(swatch))
+        for place, known in enumerate(self._session.classes):
+            item = QTreeWidgetItem(self.tree, ["".join(CLASS_KEYS[place : place + 1]), known.name])
+            item.setForeground(0, self.palette().placeholderText())
+            item.setIcon(1, swatch(known.colour))
             item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._count()
 
     def _count(self) -> None:
-        boxes = self._editor.boxes
+        editor, chosen = self._editor, self._editor.class_id
         for place, known in enumerate(self._session.classes):
             if item := self.tree.topLevelItem(place):
-                ids = boxes.ids[boxes.class_ids == known.id]
-                labels, pending = int(np.sum(ids > 0)), int(np.sum(ids < 0))
-                item.setText(2, "  ".join([f"{labels}"] * bool(labels) + [f"{pending}?"] * bool(pending)))
-                if known.id == self._editor.class_id:
+                labels, pending = (np.count_nonzero(b.class_ids == known.id) for b in (editor.labels, editor.pending))
+                item.setText(2, "  ".join([f"{labels:,}"] * bool(labels) + [f"{pending:,}?"] * bool(pending)))
+                if known.id == chosen:
                     self.tree.setCurrentItem(item)
 
-    def _ask_name(self, known: ObjectClass | None) -> None:
-        self._renaming = known.id if known else None
-        self.name.setText(known.name if known else "")
+    def _ask(self, prompt: str, take: Callable[[str], None], start: str = "", offered: Sequence[str] = ()) -> None:
+        self._take_name = take
+        self._names.setStringList(offered)
+        self.name.setPlaceholderText(prompt)
+        self.name.setText(start)
         self.name.show()
         self.name.setFocus()
         self.name.selectAll()
 
-    def _take_name(self) -> None:
-        if self._renaming:
-            self._classes.rename(self._renaming, self.name.text())
-        else:
-            self._editor.select(())
-            self._editor.choose_class(self._classes.add(self.name.text()))
-        self._session.page_wanted.emit("label", None)
+    def choose_by_name(self) -> None:
+        names = sorted((known.name for known in self._session.classes), key=str.casefold)
+        self._ask("Type a class, then Enter", self._choose, offered=names)
+
+    def _choose(self, name: str) -> None:
+        if not (known := self._classes.named(name)):
+            raise InputError(f"There is no class called '{name}'. Add it with the + button beside Classes.")
+        self._editor.choose_class(known.id)
+
+    def _add(self, name: str) -> None:
+        self._editor.select(())
+        self._editor.choose_class(self._classes.add(name))
+
+    def move_chosen(self, step: int) -> None:
+        if class_id := self._editor.class_id:
+            self._move(class_id, step)
+
+    def _move(self, class_id: int, step: int) -> None:
+        ids = [known.id for known in self._session.classes]
+        place = ids.index(class_id)
+        ids.insert(max(place + step, 0), ids.pop(place))
+        self._editor.class_id = class_id
+        self._classes.reorder(ids)
 
     def _menu_at(self, point: QPoint) -> None:
         if not (item := self.tree.itemAt(point)):
             return
         known, menu = self._session.classes[self.tree.indexOfTopLevelItem(item)], QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Rename", partial(self._ask_name, known))
+        menu.addAction("Rename", lambda: self._ask("New name", partial(self._classes.rename, known.id), known.name))
         menu.addAction("Recolour…", partial(self._recolour, known))
+        for words, step in (("Move up", -1), ("Move down", 1), ("Move to the top", -len(self._session.classes))):
+            menu.addAction(words, partial(self._move, known.id, step))
         merge = menu.addMenu("Merge into")
         for other in self._session.classes:
             if other != known:
@@ -119,6 +150,7 @@ class ClassList(QWidget):
 
     def _recolour(self, known: ObjectClass) -> None:
         dialog = QColorDialog(QColor(known.colour), self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.colorSelected.connect(lambda colour: self._classes.recolour(known.id, colour.name()))
         dialog.show()
 

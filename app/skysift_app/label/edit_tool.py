@@ -1,20 +1,22 @@
 """The left button on the Label page: select, move, resize and draw."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from skysift.core.arrays import Floats, Mask
+from skysift.core.arrays import Floats, Ints, Mask
 from skysift.core.window import Window
-from skysift_app.canvas.box_layer import draw_rectangles
+from skysift_app.canvas.box_layer import draw_rectangles, grown
 from skysift_app.canvas.view import Tool, View
 from skysift_app.canvas.viewport import Viewport
 from skysift_app.label.editor import Editor
 
 REACH = 5
 """How near, on screen, the pointer must be to an edge; and how far it must travel to be a drag."""
+KEYED_SIDE, RINGED_UP_TO = 40, 600
 Cursor = Qt.CursorShape
 EDGE_CURSORS = {
     (0,): Cursor.SizeHorCursor, (2,): Cursor.SizeHorCursor, (1,): Cursor.SizeVerCursor, (3,): Cursor.SizeVerCursor,
@@ -27,6 +29,7 @@ class Mode(Enum):
     SELECT = auto()
     DRAW = auto()
     IGNORE = auto()
+    DONE = auto()
 
 
 def _ordered(xyxy: Floats) -> Floats:
@@ -34,30 +37,46 @@ def _ordered(xyxy: Floats) -> Floats:
 
 
 class EditTool(Tool):
-    def __init__(self, view: View, editor: Editor) -> None:
+    """`drawn` is given each rectangle made in a mode other than SELECT."""
+
+    def __init__(
+        self, view: View, editor: Editor, drawn: Callable[[Mode, Floats], None], mode_changed: Callable[[], None]
+    ) -> None:
         self._view, self._editor, self.mode = view, editor, Mode.SELECT
+        self._drawn, self._mode_changed = drawn, mode_changed
         self._start_px: Floats | None = None
         self._pointer_px: Floats = np.zeros(2)
+        self._clicked_px: Floats = np.full(2, np.inf)
         self._edges: Mask = np.zeros(4, bool)
-        self._dragging = self._adding = False
+        self._dragging = self._adding = self._on_selection = False
 
     def _set_mode(self, mode: Mode) -> None:
         self.mode, self._start_px = mode, None
         self._view.setCursor(Cursor.ArrowCursor if mode is Mode.SELECT else Cursor.CrossCursor)
-        self._view.setFocus()
         self._view.update()
+        self._mode_changed()
 
-    def start_drawing(self) -> None:
+    def start(self, mode_name: str) -> None:
         self._editor.select(())
-        self._set_mode(Mode.DRAW)
-
-    def start_ignoring(self) -> None:
-        self._editor.select(())
-        self._set_mode(Mode.IGNORE)
+        self._set_mode(Mode[mode_name])
+        self._view.setFocus()
 
     def escape(self) -> None:
         self._editor.select(())
         self._set_mode(Mode.SELECT)
+
+    def draw_in_middle(self) -> None:
+        """Draw without the mouse. The arrow keys then move and size the box."""
+        viewport, mode = self._view.viewport, self.mode
+        self._set_mode(Mode.SELECT)
+        xyxy = grown(np.tile(viewport.centre_px, 2), KEYED_SIDE / 2 / viewport.zoom)
+        self._drawn(mode, self._view.bounds.clip(xyxy.round()))
+
+    def _under(self, point_px: Floats) -> Ints:
+        """The ids of the boxes at a point, smallest first."""
+        boxes, near = self._editor.boxes, Window.around(grown(np.tile(point_px, 2), 2 / self._view.viewport.zoom))
+        under = boxes[np.flatnonzero(near.touches(boxes.xyxy))]
+        return under.ids[np.lexsort((under.ids, under.areas_px))]
 
     def _edges_at(self, point_px: Floats) -> Mask:
         """The edges of the one selected box that the pointer is on."""
@@ -75,17 +94,24 @@ class EditTool(Tool):
         self._start_px, self._pointer_px, self._dragging = point_px, point_px, False
         self._adding = bool(modifiers & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))
         self._edges = self._edges_at(point_px) & (not self._adding)
-        if self.mode is not Mode.SELECT or self._edges.any():
+        self._on_selection = False
+        if self.mode is not Mode.SELECT or self._edges.any() or self._adding:
             return
-        boxes, selected = self._editor.boxes, self._editor.selected.ids
-        reach_px = 2 / self._view.viewport.zoom
-        under = boxes[np.all(np.abs(boxes.centres_px - point_px) <= boxes.sizes_px / 2 + reach_px, axis=1)]
-        hit = under.ids[np.argsort(under.areas_px)[:1]]
+        under, selected = self._under(point_px), self._editor.selected.ids
+        # Pressing again where a box was picked keeps it, to be dragged or, after a click, passed over for the next.
+        again = np.abs(point_px - self._clicked_px).max() * self._view.viewport.zoom < REACH
+        self._on_selection = bool(np.isin(under if again else under[:1], selected).any())
+        if not self._on_selection:
+            self._editor.select(under[:1])
+        self._edges[:] = len(under) > 0
+
+    def _click(self, point_px: Floats) -> None:
+        under, selected, self._clicked_px = self._under(point_px), self._editor.selected.ids, point_px
         if self._adding:
-            self._editor.select(np.setxor1d(selected, hit))
-        elif not np.isin(hit, selected).any():
-            self._editor.select(hit)
-        self._edges[:] = len(hit) and not self._adding
+            self._editor.select(np.setxor1d(selected, under[:1]))
+        elif self._on_selection:
+            passed = np.flatnonzero(under == selected[0]) + 1 if len(selected) == 1 else 0
+            self._editor.select(np.roll(under, -np.sum(passed))[:1])
 
     def move(self, point_px: Floats) -> None:
         self._pointer_px = point_px
@@ -109,15 +135,19 @@ class EditTool(Tool):
         return self._view.bounds.clip(_ordered(np.concatenate((self._start_px, self._pointer_px))))
 
     def release(self, point_px: Floats) -> None:
+        if self._start_px is None:
+            return  # Esc was pressed during the drag
         self.move(point_px)
         draft, mode = self._draft(), self.mode
         if draft is None and mode is not Mode.SELECT:
             return  # the first click of a box drawn with two
         self._set_mode(Mode.SELECT)
-        if draft is None or not len(draft) or (draft[:, 2:] - draft[:, :2] < 1).any():
+        if draft is None:
+            self._click(point_px)
+        elif not len(draft) or (draft[:, 2:] - draft[:, :2] < 1).any():
             return
-        if mode is not Mode.SELECT:
-            self._editor.add(draft[0], ignore=mode is Mode.IGNORE)
+        elif mode is not Mode.SELECT:
+            self._drawn(mode, draft[0])
         elif self._edges.any():
             self._editor.reshape(draft)
         else:
@@ -131,13 +161,16 @@ class EditTool(Tool):
         if draft is not None:
             selected = draft if self._edges.any() else np.concatenate((selected, draft))
         corners = viewport.to_screen(selected[viewport.visible.touches(selected)]).round()
-        for colour, width in ((QColor(0, 0, 0, 160), 3), (QColor("white"), 1)):
-            painter.setPen(QPen(colour, width))
-            draw_rectangles(painter, corners + np.array((-3, -3, 2, 2)) * (draft is None))
+        corners = grown(corners, 3 if draft is None else 0) - (1, 1, 0, 0)
+        if len(corners) <= RINGED_UP_TO:
+            painter.setPen(QPen(QColor(0, 0, 0, 180), 1))
+            draw_rectangles(painter, grown(corners, 1))
+        painter.setPen(QPen(QColor("white"), 1 if len(corners) <= RINGED_UP_TO else 0))
+        draw_rectangles(painter, corners)
         if len(selected) == 1 and draft is None:
             painter.setPen(QColor("black"))
             painter.setBrush(QColor("white"))
-            points = (corners + np.array((-3, -3, 2, 2)))[:, [[0, 1], [2, 1], [0, 3], [2, 3]]].reshape(-1, 2)
+            points = grown(corners, 1)[:, [[0, 1], [2, 1], [0, 3], [2, 3]]].reshape(-1, 2)
             draw_rectangles(painter, np.hstack((points - 3, points + 3)))
         if self.mode is not Mode.SELECT:
             (x, y), (width, height) = viewport.to_screen(self._pointer_px), viewport.size

@@ -1,6 +1,8 @@
 """The boxes of the photo on screen, the selection, and the edits that act on it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +12,36 @@ from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import IGNORE, Boxes, Occlusion
 from skysift.core.errors import InputError
 from skysift.core.window import Window
+from skysift.imagery.limits import MAX_RASTER_SIDE_PX
 from skysift.store.history import Change
+from skysift.store.overview import has_more_boxes
+from skysift.store.remarks import Remarks
 from skysift_app.shell.session import Session
+from skysift_app.shell.tasks import Task
 
 OCCLUSION_CYCLE = (Occlusion.UNKNOWN, Occlusion.PARTIAL, Occlusion.HEAVY, Occlusion.NONE)
 READING_BAND_PX = 200
+BOX_TABLES = frozenset({"labels", "rejections", "suggestions", "class_links"})
+LOADED_AT_ONCE = 12_000
+"""An image with more boxes than this is loaded in the background."""
+
+
+def _reading_order(boxes: Boxes) -> Floats:
+    """A number that grows along bands of the image, left to right and then back."""
+    band, x = boxes.centres_px[:, 1] // READING_BAND_PX, boxes.centres_px[:, 0]
+    return band * 4 * MAX_RASTER_SIDE_PX + np.where(band % 2, -x, x)
+
+
+def neighbour(among: Boxes, of: Boxes, step: int = 1) -> Boxes:
+    """The box after or before `of` in reading order, going round; with nothing given, the first."""
+    order, ids = step * _reading_order(among), step * among.ids
+    rows = np.arange(len(among))
+    if len(of):
+        here = step * _reading_order(of[:1])
+        later = (order > here) | ((order == here) & (ids > step * of.ids[0]))
+        rows = rows[later] if later.any() else rows
+    rows = rows[order[rows] == order[rows].min(initial=np.inf)]
+    return among[rows[np.argsort(ids[rows])[:1]]]
 
 
 class Editor(QObject):
@@ -23,21 +50,26 @@ class Editor(QObject):
     boxes_changed = Signal()
     selection_changed = Signal()
     class_chosen = Signal()
+    _committed = Signal(object)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._project = session, session.project
-        self._all = self.boxes = self.selected = Boxes.of()
+        self._all = self.boxes = self.labels = self.pending = self.selected = Boxes.of()
         self._class_id: int | None = None
+        self._loading: Task | None = None
+        self._missed: list[Window | None] = []
         session.image_changed.connect(self._load_image)
         session.model_changed.connect(self._load_image)
         session.threshold_changed.connect(self._filter)
-        session.changed.connect(self._hear)
+        # The session's own word of a change comes a turn of the event loop later, and the next key may not wait.
+        self._committed.connect(self._hear)
+        self._project.database.listeners.append(self._committed.emit)
         self._load_image()
 
     @property
-    def pending(self) -> Boxes:
-        return self.boxes[self.boxes.ids < 0]
+    def loading(self) -> bool:
+        return self._loading is not None
 
     @property
     def class_id(self) -> int | None:
@@ -45,95 +77,109 @@ class Editor(QObject):
         known = [known.id for known in self._session.classes]
         return self._class_id if self._class_id in known else next(iter(known), None)
 
+    @class_id.setter
+    def class_id(self, class_id: int) -> None:
+        self._class_id = class_id
+        self.class_chosen.emit()
+
     def _load_image(self) -> None:
         self._all = self.selected = Boxes.of()
+        self._loading, self._missed = None, []
         self._load(None)
 
     def _hear(self, change: Change) -> None:
-        if change.tables & {"classes", "class_links"} or (change.tables == {"suggestions"} and not change.areas):
+        image = self._session.image
+        if self._session.closed or not image or change.tables.isdisjoint(BOX_TABLES):
+            return
+        if "class_links" in change.tables or (change.tables == {"suggestions"} and not change.areas):
             self._load(None)
-        elif self._session.image and self._session.image.id in change.areas:
-            self._load(change.areas[self._session.image.id])
+        elif image.id in change.areas:
+            self._load(change.areas[image.id])
+
+    def _read(self, image_id: int, model_id: str, area: Window | None) -> Boxes:
+        found = self._project.suggestions.on(image_id, model_id, area)
+        return Boxes.join((self._project.labels.on(image_id, area), replace(found, ids=-found.ids)))
 
     def _load(self, area: Window | None) -> None:
-        if image := self._session.image:
-            found = self._project.suggestions.on(image.id, self._session.model.card.id, area)
-            kept = self._all[~area.touches(self._all.xyxy)] if area else Boxes.of()
-            self._all = Boxes.join((kept, self._project.labels.on(image.id, area), replace(found, ids=-found.ids)))
+        image, model_id = self._session.image, self._session.model.card.id
+        if self._loading:
+            self._missed.append(area)
+        if image and area:
+            self._all = Boxes.join((self._all[~area.touches(self._all.xyxy)], self._read(image.id, model_id, area)))
+        elif image and not self._loading:
+            if has_more_boxes(self._project.database, image.id, model_id, LOADED_AT_ONCE):
+                self._loading = task = self._session.run("", lambda _: self._read(image.id, model_id, None))
+                task.finished.connect(partial(self._take, task))
+            else:
+                self._all = self._read(image.id, model_id, None)
         self._filter()
 
+    def _take(self, task: Task, boxes: Boxes) -> None:
+        if task is self._loading:
+            self._all, self._loading, missed, self._missed = boxes, None, self._missed, []
+            for area in dict.fromkeys(missed):
+                self._load(area)
+            self._filter()
+
     def _filter(self) -> None:
-        self.boxes = self._all[self._all.scores >= self._session.min_score]
+        self.labels = self._all[self._all.ids > 0]
+        self.pending = self._all[(self._all.ids < 0) & (self._all.scores >= self._session.min_score)]
+        self.boxes = Boxes.join((self.labels, self.pending))
         self.boxes_changed.emit()
         self.select(self.selected.ids)
 
     def select(self, ids: ArrayLike) -> None:
-        self.selected = self.boxes[np.isin(self.boxes.ids, ids)]
+        self.selected = self.boxes[np.flatnonzero(np.isin(self.boxes.ids, ids))]
         self.selection_changed.emit()
 
     def select_all(self) -> None:
         self.select(self.boxes.ids)
 
-    def neighbour(self, among: Boxes, of: Boxes, step: int = 1) -> Boxes:
-        """The box after or before `of` in reading order; with nothing given, the first."""
-        every = Boxes.join((among[~np.isin(among.ids, of.ids[:1])], of[:1]))
-        band, x = every.centres_px[:, 1] // READING_BAND_PX, every.centres_px[:, 0]
-        order = np.lexsort((every.ids, np.where(band % 2, -x, x), band))[::step]
-        start = int(np.flatnonzero(order == len(every) - 1)[0]) + 1 if len(of) else 0
-        following = every[np.roll(order, -start)]
-        return following[np.isin(following.ids, among.ids)][:1]
-
-    def _as_labels(self) -> Ints:
-        """The selection's label ids, in its own order. Editing a suggestion accepts it."""
-        ids = self.selected.ids.copy()
-        suggested = np.flatnonzero(ids < 0)
-        if len(suggested):
-            suggested = suggested[np.argsort(-ids[suggested])]
-            ids[suggested] = self._project.suggestions.accept(-ids[suggested])
-        return ids
-
-    def _reselect(self, ids: Ints, *touched: Floats) -> None:
-        # The project's own word of the change comes a turn of the event loop later, and keys may not wait for it.
-        corners = np.concatenate((self.selected.xyxy, *touched))
-        if len(corners):
-            self._load(Window.around(corners))
+    def _edit(self, description: str, change: Callable[[Ints], object] = len) -> None:
+        """Change the selection, given as label ids in its own order. Editing a suggestion accepts it."""
+        ids, suggested = self.selected.ids.copy(), np.flatnonzero(self.selected.ids < 0)
+        if not len(ids) or not self._session.image:
+            return
+        with self._project.edit(description):
+            if len(suggested):
+                suggested = suggested[np.argsort(-ids[suggested])]
+                if len(accepted := self._project.suggestions.accept(-ids[suggested])) != len(suggested):
+                    raise InputError("Detection has just renewed these suggestions. Select them again.")
+                ids[suggested] = accepted
+                Remarks(self._project.database).attach(self._session.image.id, replace(self.selected, ids=ids))
+            change(ids)
         self.select(ids)
 
-    def add(self, xyxy: Floats, *, ignore: bool = False) -> None:
-        class_id = IGNORE if ignore else self.class_id
+    def add(self, xyxy: Floats, *, ignore: bool = False, class_id: int | None = None) -> None:
+        class_id = IGNORE if ignore else class_id or self.class_id
         if class_id is None:
             raise InputError("Add a class first, with the + button beside Classes.")
         if image := self._session.image:
-            self._reselect(self._project.labels.add(image.id, Boxes.of(xyxy, class_id)), xyxy.reshape(1, 4))
+            self.select(self._project.labels.add(image.id, Boxes.of(xyxy, class_id)))
 
     def accept(self) -> None:
-        self._reselect(self._as_labels())
-
-    def accept_all(self) -> None:
-        self.select(self.pending.ids)
-        self.accept()
-        self.select(())
+        self._edit("Accept")
 
     def delete(self) -> None:
         ids = self.selected.ids
         with self._project.edit("Reject or delete"):
             self._project.suggestions.reject(-ids[ids < 0])
             self._project.labels.delete(ids[ids > 0])
-        self._reselect(ids[:0])
 
     def reshape(self, xyxy: Floats) -> None:
-        with self._project.edit("Move or resize"):
-            self._project.labels.reshape(ids := self._as_labels(), xyxy)
-        self._reselect(ids, xyxy)
+        self._edit("Move or resize", lambda ids: self._project.labels.reshape(ids, xyxy))
 
     def moved(self, shift_px: ArrayLike) -> Floats:
         """The selection's corners after a shift that stops at the image's edge."""
         xyxy, size = self.selected.xyxy, self._session.image.bounds.xyxy[2:] if self._session.image else 0
         return xyxy + np.tile(np.clip(shift_px, -xyxy[:, :2].min(0), size - xyxy[:, 2:].max(0)), 2)
 
-    def nudge(self, dx: int, dy: int) -> None:
-        if len(self.selected):
-            self.reshape(self.moved((dx, dy)))
+    def stretch(self, dx: int, dy: int) -> None:
+        """Move the selection's right and bottom edges."""
+        if image := self._session.image:
+            xyxy = image.bounds.clip(self.selected.xyxy + np.array((0, 0, dx, dy)))
+            if (xyxy[:, 2:] - xyxy[:, :2] >= 1).all():
+                self.reshape(xyxy)
 
     def choose_class_at(self, position: int) -> None:
         if position < len(self._session.classes):
@@ -141,23 +187,15 @@ class Editor(QObject):
 
     def choose_class(self, class_id: int) -> None:
         """Give the selection this class, and draw with it from now on."""
-        self._class_id = class_id
-        self.class_chosen.emit()
+        self.class_id = class_id
         self.select(self.selected.objects.ids)
-        with self._project.edit("Change class"):
-            self._project.labels.reclass(ids := self._as_labels(), class_id)
-        self._reselect(ids)
+        self._edit("Change class", lambda ids: self._project.labels.reclass(ids, class_id))
 
     def set_occlusion(self, occlusion: Occlusion) -> None:
-        with self._project.edit("Mark occlusion"):
-            self._project.labels.set_occlusion(ids := self._as_labels(), occlusion)
-        self._reselect(ids)
+        self.select(self.selected.objects.ids)
+        self._edit("Mark occlusion", lambda ids: self._project.labels.set_occlusion(ids, occlusion))
 
     def cycle_occlusion(self) -> None:
         if len(self.selected):
             place = OCCLUSION_CYCLE.index(Occlusion(self.selected.occlusion[0]))
             self.set_occlusion(OCCLUSION_CYCLE[(place + 1) % len(OCCLUSION_CYCLE)])
-
-    def reopen(self) -> None:
-        if self._session.image:
-            self._project.ground.reopen([self._session.image.id])

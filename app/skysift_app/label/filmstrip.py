@@ -1,159 +1,169 @@
-"""The list of photos, with thumbnails and how far each has come."""
+"""The list of photos, with its filter, search and order."""
 
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QImage, QPainter
-from PySide6.QtWidgets import QComboBox, QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QComboBox, QFrame
 
-from skysift.store.history import Change
-from skysift.store.overview import ImageSummary, summarise
-from skysift_app.canvas.tile_store import TileKey
+from skysift.core.arrays import Ints, Mask
+from skysift.store.overview import Summaries
+from skysift_app.canvas.tile_store import THUMBNAIL_PRIORITY, TileKey
+from skysift_app.label.line_edit import LineEdit
+from skysift_app.label.photo_index import PhotoIndex
+from skysift_app.label.photo_row import ROW_HEIGHT, THUMBNAIL, paint_row
 from skysift_app.shell import theme
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import column, row
 
-Index = QModelIndex | QPersistentModelIndex
-THUMBNAIL = QSize(76, 50)
-FILTERS: dict[str, Callable[[ImageSummary], object]] = {
-    "All": lambda image: True,
-    "To do": lambda image: not image.done and not image.problem,
-    "Done": lambda image: image.done,
-    "Suggested": lambda image: image.pending,
-    "Unreadable": lambda image: image.problem,
+FILTERS: dict[str, Callable[[Summaries], Mask]] = {
+    "All": lambda photos: photos["id"] > 0,
+    "To do": lambda photos: ~photos["done"] & ~photos["problem"] & photos["name"].astype(bool),
+    "Done": lambda photos: photos["done"].copy(),
+    "To check": lambda photos: photos["pending"] > 0,
+    "Flagged": lambda photos: photos["flagged"].copy(),
+    "With notes": lambda photos: photos["notes"].astype(bool),
+    "Unreadable": lambda photos: photos["problem"].copy(),
 }
-ORDERS: dict[str, Callable[[ImageSummary], Any]] = {
-    "As added": lambda image: image.id,
-    "By name": lambda image: image.name.casefold(),
-    "Most to check": lambda image: -image.pending,
-    "Most labels": lambda image: -image.labels,
+ORDERS: dict[str, Callable[[Summaries], NDArray[Any]]] = {
+    "As added": lambda photos: photos["id"],
+    "By name": lambda photos: np.array([name.casefold() for name in photos["name"]], object),
+    "Most to check": lambda photos: -photos["pending"],
+    "Most labels": lambda photos: -photos["labels"],
 }
-
-
-class PhotoList(QAbstractListModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.ids: list[int] = []
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.ids)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> int | None:
-        return self.ids[index.row()] if role == Qt.ItemDataRole.UserRole else None
 
 
 class Filmstrip(QFrame):
-    refreshed = Signal()
+    """As the work goes on, photos join the list but none moves or leaves it, so that A and D retrace their steps."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setProperty("role", "panel")
-        self._session, self.photos, self.list = session, PhotoList(), QListView()
-        self.summaries: dict[int, ImageSummary] = {}
-        self._thumbnails: list[TileKey] = []
-        self.filter, self.order = QComboBox(), QComboBox()
-        for box, names in ((self.filter, FILTERS), (self.order, ORDERS)):
+        self._session, self.index = session, PhotoIndex(session)
+        self.list, self.filter, self.order = PhotoList(session, self.index), QComboBox(), QComboBox()
+        self.search = LineEdit(session, "Search names and notes")
+        self._ordered: Ints = np.zeros(0, int)
+        self._shown: Ints = np.zeros(0, int)
+        self._arranged = self._followed = False
+        for box, names, title in ((self.filter, FILTERS, "Filter"), (self.order, ORDERS, "Order")):
             box.addItems(list(names))
+            box.setAccessibleName(title)
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            box.currentIndexChanged.connect(self._arrange)
-        self.list.setModel(self.photos)
-        self.list.setUniformItemSizes(True)
-        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.setItemDelegate(PhotoDelegate(self))
-        self.list.pressed.connect(lambda index: session.show_image(index.data(Qt.ItemDataRole.UserRole)))
-        self.setLayout(column(row(self.filter, self.order, margin=6, spacing=4), self.list, spacing=0))
-        self._stale = QTimer(self, singleShot=True, interval=50)
-        self._stale.timeout.connect(self._reload)
-        session.changed.connect(self._hear)
-        session.threshold_changed.connect(self._stale.start)
+            box.currentIndexChanged.connect(self._choose)
+        self.search.textChanged.connect(self._choose)
+        self.setLayout(
+            column(
+                column(row(self.filter, self.order, spacing=4), self.search, margin=6, spacing=4), self.list, spacing=0
+            )
+        )
+        self.index.updated.connect(self._arrange)
         session.image_changed.connect(self._follow)
-        session.tiles.arrived.connect(self._repaint)
-        self._reload()
 
-    def _repaint(self) -> None:
-        self.list.viewport().update()
+    @property
+    def ids(self) -> Ints:
+        """The photos listed, in order."""
+        return self.index.rows["id"][self.list.places]
 
-    def _summarise(self, ids: list[int] | None = None) -> dict[int, ImageSummary]:
-        session = self._session
-        return {s.id: s for s in summarise(session.project.database, session.model.card.id, session.min_score, ids)}
+    def _choose(self) -> None:
+        self._shown, self._arranged, self._followed = self._shown[:0], False, False
+        self.list.verticalScrollBar().setValue(0)
+        self._arrange()
 
-    def _hear(self, change: Change) -> None:
-        if change.tables & {"images", "classes", "class_links"} or len(change.areas) > 100:
-            if not self._stale.isActive():
-                self._stale.start()
-        elif change.areas:
-            self.summaries |= self._summarise(list(change.areas))
-            self._repaint()
-            self.refreshed.emit()
-
-    def _reload(self) -> None:
-        self._session.run("", lambda _: self._summarise()).finished.connect(self._arrange)
-
-    def _arrange(self, summaries: object = None) -> None:
-        if isinstance(summaries, dict):
-            self.summaries = summaries
-        shown = filter(FILTERS[self.filter.currentText()], self.summaries.values())
-        self.photos.beginResetModel()
-        self.photos.ids = [image.id for image in sorted(shown, key=ORDERS[self.order.currentText()])]
-        self.photos.endResetModel()
-        self._follow()
-        self.refreshed.emit()
-
-    def _row(self) -> int:
-        image = self._session.image
-        return self.photos.ids.index(image.id) if image and image.id in self.photos.ids else -1
+    def _arrange(self) -> None:
+        photos, sought = self.index.rows, self.search.text().strip().casefold()
+        if not self._arranged or len(photos) != len(self._ordered):
+            self._ordered = np.argsort(ORDERS[self.order.currentText()](photos), kind="stable")
+            self._arranged = self.index.complete
+        wanted = FILTERS[self.filter.currentText()](photos)
+        if sought:
+            wanted &= np.array([sought in words.casefold() for words in photos["name"] + "\n" + photos["notes"]], bool)
+        wanted |= np.isin(photos["id"], self._shown)
+        self._shown = photos["id"][wanted]
+        self.list.show_places(self._ordered[wanted[self._ordered]])
+        if not self._followed:
+            self._follow()
 
     def _follow(self) -> None:
-        self.list.setCurrentIndex(self.photos.index(self._row()))
+        rows = np.flatnonzero(self.ids == (self._session.image and self._session.image.id))
+        self._followed = bool(len(rows)) or self.index.complete
+        if len(rows):
+            self.list.reveal(int(rows[0]))
+        self.list.viewport().update()
 
     def neighbour(self, step: int) -> int | None:
-        place = self._row() + step
-        return self.photos.ids[place] if 0 <= place < len(self.photos.ids) else None
+        """The next listed photo in either direction, even from one that is not listed."""
+        ids = self.index.rows["id"][self._ordered][::step]
+        here = np.flatnonzero(ids == (self._session.image and self._session.image.id))
+        beyond = ids[here[0] + 1 :] if len(here) else ids
+        return next(iter(beyond[np.isin(beyond, self._shown)][:1].tolist()), None)
 
-    def step(self, step: int) -> None:
+    def step(self, step: int) -> bool:
         if image_id := self.neighbour(step):
             self._session.show_image(image_id)
-
-    def thumbnail(self, image_id: int) -> QImage | None:
-        image = self._session.project.images.get(image_id)
-        if not image or image.problem:
-            return None
-        key = TileKey(image.source, image.bounds, 2 * THUMBNAIL.width() / image.bounds.width)
-        if not (tile := self._session.tiles.get(key)):
-            self._thumbnails = [*self._thumbnails[-30:], key]
-            self._session.tiles.want("thumbnails", self._thumbnails, priority=2)
-        return tile
+        return image_id is not None
 
 
-class PhotoDelegate(QStyledItemDelegate):
-    def __init__(self, strip: Filmstrip) -> None:
-        super().__init__(strip)
-        self._strip = strip
+class PhotoList(QAbstractScrollArea):
+    """Paints only the rows in sight. Qt's item views would call into Python for every photo at each change."""
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(100, THUMBNAIL.height() + 10)
+    def __init__(self, session: Session, index: PhotoIndex) -> None:
+        super().__init__()
+        self._session, self._index = session, index
+        self.places: Ints = np.zeros(0, int)
+        self._keys: dict[int, TileKey | None] = {}
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAccessibleName("Photos")
+        self.verticalScrollBar().setSingleStep(ROW_HEIGHT)
+        session.tiles.arrived.connect(self._repaint)
+        session.changed.connect(lambda change: self._keys.clear() if "images" in change.tables else None)
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        image, colours = self._strip.summaries[index.data(Qt.ItemDataRole.UserRole)], theme.current()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, QColor(colours.selection))
-        slot = QRect(option.rect.left() + 6, option.rect.top() + 5, THUMBNAIL.width(), THUMBNAIL.height())
-        painter.fillRect(slot, QColor(colours.canvas))
-        if tile := self._strip.thumbnail(image.id):
-            target = QRect(slot.topLeft(), tile.size().scaled(THUMBNAIL, Qt.AspectRatioMode.KeepAspectRatio))
-            target.moveCenter(slot.center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(target, tile)
-        state, colour = (
-            ("Unreadable", colours.bad) if image.problem
-            else (f"Done, {image.labels} labels", colours.good) if image.done
-            else (f"{image.pending} to check", colours.warning) if image.pending
-            else (f"{image.labels} labels", colours.muted)
-        )  # fmt: skip
-        words = option.rect.adjusted(THUMBNAIL.width() + 14, 11, -4, -11)
-        name = option.fontMetrics.elidedText(image.name.rpartition("/")[2], Qt.TextElideMode.ElideLeft, words.width())
-        painter.setPen(QColor(colours.text))
-        painter.drawText(words, Qt.AlignmentFlag.AlignTop, name)
-        painter.setPen(QColor(colour))
-        painter.drawText(words, Qt.AlignmentFlag.AlignBottom, state)
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+    def show_places(self, places: Ints) -> None:
+        self.places, bar = places, self.verticalScrollBar()
+        bar.setRange(0, max(0, len(places) * ROW_HEIGHT - self.viewport().height()))
+        bar.setPageStep(self.viewport().height())
+        self._repaint()
+
+    def reveal(self, number: int) -> None:
+        bar, top = self.verticalScrollBar(), number * ROW_HEIGHT
+        bar.setValue(min(max(bar.value(), top + 2 * ROW_HEIGHT - self.viewport().height()), top - ROW_HEIGHT))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_places(self.places)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        number = (round(event.position().y()) + self.verticalScrollBar().value()) // ROW_HEIGHT
+        if 0 <= number < len(self.places):
+            self._session.edit_at(int(self._index.rows["id"][self.places[number]]))
+
+    def _thumbnail_keys(self, ids: list[int]) -> dict[int, TileKey | None]:
+        keys = {image_id: self._keys.get(image_id) for image_id in ids}
+        if unknown := list(keys.keys() - self._keys.keys()):
+            for image in self._session.project.images.all(unknown):
+                if not image.problem:
+                    scale = 2 * THUMBNAIL.width() / max(image.bounds.xyxy)
+                    keys[image.id] = TileKey(image.source, image.bounds, scale)
+        return keys
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        first, offset = divmod(self.verticalScrollBar().value(), ROW_HEIGHT)
+        places, session = self.places[first : first + self.viewport().height() // ROW_HEIGHT + 2], self._session
+        self._keys = self._thumbnail_keys(self._index.rows["id"][places].tolist())
+        session.tiles.want("thumbnails", list(filter(None, self._keys.values())), THUMBNAIL_PRIORITY)
+        with QPainter(self.viewport()) as painter:
+            for number, (place, (image_id, key)) in enumerate(zip(places, self._keys.items(), strict=True)):
+                area = QRect(0, number * ROW_HEIGHT - offset, self.viewport().width(), ROW_HEIGHT)
+                if session.image and image_id == session.image.id:
+                    painter.fillRect(area, QColor(theme.current().selection))
+                self._index.hurry(place)
+                paint_row(painter, area, self._index.rows[place], session.tiles.get(key) if key else None)
+            if len(self._index.rows) and not len(self.places):
+                painter.setPen(QColor(theme.current().muted))
+                words = "No photo matches" if self._index.complete else "Looking…"
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, words)

@@ -8,6 +8,7 @@ from skysift.core.boxes import Occlusion
 from skysift.store.suggestions import STORED_MIN_SCORE
 from skysift_app.label.class_list import ClassList
 from skysift_app.label.editor import Editor
+from skysift_app.label.remark_bar import RemarkBar
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
@@ -18,9 +19,10 @@ class SidePanel(QFrame):
         self.setProperty("role", "panel")
         self._session, self._editor = session, editor
         self.model, self.occlusion, self.slider = QComboBox(), QComboBox(), QSlider(Qt.Orientation.Horizontal)
-        self._score, self._title, self._details = text(), text("", "heading"), text("", "muted", wrap=True)
-        self.classes = ClassList(session, editor)
-        for control in (self.model, self.occlusion, self.slider):
+        self._score, self._title, self._details = text(), text("", "heading", wrap=True), text("", "muted", wrap=True)
+        self.classes, self.remarks = ClassList(session, editor), RemarkBar(session, editor)
+        for control, name in ((self.model, "Model"), (self.occlusion, "Occlusion"), (self.slider, "Lowest score")):
+            control.setAccessibleName(name)
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.model.activated.connect(lambda: session.use_model(session.project.models.find(self.model.currentData())))
@@ -30,7 +32,7 @@ class SidePanel(QFrame):
         self.occlusion.addItems([f"Occlusion: {level.name.lower()}" for level in Occlusion])
         self.occlusion.activated.connect(lambda place: editor.set_occlusion(list(Occlusion)[place]))
         score = row(text("Show scores from", "muted"), STRETCH, self._score)
-        selected = frame(column(self._title, self._details, self.occlusion, margin=10, spacing=4), "card")
+        selected = frame(column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card")
         self.setLayout(
             column(
                 text("Model", "heading"),
@@ -54,6 +56,9 @@ class SidePanel(QFrame):
     def _slide(self) -> None:
         self._session.set_min_score(self.slider.value() / 100, keep=not self.slider.isSliderDown())
 
+    def step_score(self, step: int) -> None:
+        self.slider.setValue(self.slider.value() + step)
+
     def _show_model(self) -> None:
         self.model.clear()
         for model in self._session.project.models.all():
@@ -70,8 +75,9 @@ class SidePanel(QFrame):
         boxes, session = self._editor.selected, self._session
         self.occlusion.setVisible(len(boxes.objects) > 0)
         if not len(boxes):
-            self._title.setText("Nothing selected")
-            self._details.setText("Tab steps through the boxes. Enter accepts, Del rejects, W draws, ? lists the keys.")
+            self._title.setText("This photo")
+            size = session.image.bounds if session.image else None
+            self._details.setText(f"{size.width:,} x {size.height:,} px" if size and size.area else "")
             return
         self.occlusion.setCurrentIndex(list(Occlusion).index(Occlusion(boxes.occlusion[0])))
         if len(boxes) > 1:

@@ -51,7 +51,7 @@ class Bands:
         if not set(numbers) <= set(dataset.indexes):
             raise UnreadableImageError(f"{Path(dataset.name)} has {dataset.count} bands. Choose its bands again.")
         self.numbers = numbers[:1] if len(set(numbers)) == 1 else numbers
-        kinds = dataset.colorinterp
+        self.names, kinds = band_names(dataset), dataset.colorinterp
         # GDAL makes a mask of alpha only in rasters of two or four bands, and only where there is no nodata value.
         self._alpha = kinds.index(ColorInterp.alpha, 1) + 1 if ColorInterp.alpha in kinds[1:] else None
         self._masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
@@ -71,7 +71,7 @@ class Bands:
         """One for the whole raster, from a sample that depends on the file alone."""
         if self._type == np.uint8 or self._paletted:
             return None
-        named = {band_names(self._dataset).get(number, "").casefold() for number in self.numbers}
+        named = {self.names.get(number, "").casefold() for number in self.numbers}
         colour = len(self.numbers) == 3 and (self._dataset.count <= 4 or named == {kind.name for kind in RGB})
         return choose_stretch(self._sample(), colour=colour)
 

@@ -16,7 +16,7 @@ from skysift.core.errors import UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.imagery.bands import Bands, Dataset, band_names, ranges
+from skysift.imagery.bands import Bands, Dataset, ranges
 from skysift.imagery.limits import check_raster
 from skysift.imagery.orientation import Orientation, read_orientation
 from skysift.imagery.resample import resized
@@ -47,18 +47,13 @@ class RasterReader(Reader):
         check_raster(source.path, dataset.width, dataset.height)
         self.bands = Bands(dataset, source.bands)
         # Georeferencing describes the pixels as they are stored, and no GIS turns them.
-        self._orientation = read_orientation(source.path) if dataset.transform.is_identity else Orientation()
+        self.orientation = read_orientation(source.path) if dataset.transform.is_identity else Orientation()
         self._whole = Window(0, 0, dataset.width, dataset.height)
-        self.bounds = Window(0, 0, *self._orientation.size(dataset.width, dataset.height))
+        self.bounds = Window(0, 0, *self.orientation.size(dataset.width, dataset.height))
         name = f"overviews-{'-'.join(map(str, self.bands.numbers))}.tif"
         self._cached = source.cache / name if source.cache else None
         self._own: list[Dataset] | None = None
         self._built: list[Dataset] = []
-
-    @property
-    def band_names(self) -> dict[int, str]:
-        with self._reading():
-            return band_names(self._dataset)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -88,8 +83,8 @@ class RasterReader(Reader):
 
     def read(self, window: Window | None = None, scale: float = 1.0) -> Pixels:
         window = window or self.bounds
-        stored, size = self._orientation.stored(window, self.bounds), self._orientation.size(*window.size_at(scale))
-        return self._orientation.displayed(self._read_stored(self._level(scale), stored, size))
+        stored, size = self.orientation.stored(window, self.bounds), self.orientation.size(*window.size_at(scale))
+        return self.orientation.displayed(self._read_stored(self._level(scale), stored, size))
 
     def _read_stored(self, level: Dataset, window: Window, size: tuple[int, int]) -> Pixels:
         pixels = np.empty((*size[::-1], 3), np.uint8)
@@ -119,7 +114,7 @@ class RasterReader(Reader):
         if not self.bands.has_gaps:
             return True
         with self._reading():
-            stored = self._orientation.stored(window & self.bounds, self.bounds)
+            stored = self.orientation.stored(window & self.bounds, self.bounds)
             return any(map(self.bands.any_ground, _parts(self._dataset, stored, CHUNK_PX / 16)))
 
     def build_overviews(self, progress: Progress) -> None:
@@ -146,6 +141,12 @@ class RasterReader(Reader):
         with self._lock:
             for dataset in (self._dataset, *(self._own or ()), *self._built):
                 dataset.close()
+
+
+def band_choice(source: Source) -> tuple[dict[int, str], tuple[int, ...]]:
+    """A raster's bands by number, and those shown as red, green and blue."""
+    with RasterReader(source) as reader:
+        return reader.bands.names, (reader.bands.numbers * 3)[:3]
 
 
 def _overviews(path: Path, dataset: Dataset) -> list[Dataset]:

@@ -1,38 +1,57 @@
 """A line of figures for each image, for lists of the whole project."""
 
-import itertools
-from dataclasses import dataclass
-
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import func, select
 
 from skysift.store.database import Database
 from skysift.store.ground import IS_WHOLE_IMAGE
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import finished, labels, suggestions
+from skysift.store.schema.remarks import remarks
 from skysift.store.sql import among
 from skysift.store.suggestions import select_pending
 
+SUMMARY = np.dtype(
+    [
+        ("id", int), ("name", object), ("problem", bool), ("done", bool), ("partly_done", bool),
+        ("labels", int), ("pending", int), ("flagged", bool), ("notes", object),
+    ]
+)  # fmt: skip
+Summaries = NDArray[np.void]
+"""Rows of SUMMARY, in order of id."""
 
-@dataclass(frozen=True, slots=True)
-class ImageSummary:
-    id: int
-    name: str
-    problem: str | None
-    done: bool
-    labels: int
-    pending: int
 
-
-def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLike | None = None) -> list[ImageSummary]:
+def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLike) -> Summaries:
     labelled = select(func.count()).where(labels.c.image_id == images.c.id, labels.c.class_id.is_not(None))
+    # Adding 0 keeps SQLite from the index by score, which would have it read the whole project for each image.
     pending = select_pending(func.count()).where(
-        suggestions.c.image_id == images.c.id, suggestions.c.model_id == model_id, suggestions.c.score >= min_score
+        suggestions.c.image_id == images.c.id, suggestions.c.model_id == model_id, suggestions.c.score + 0 >= min_score
     )
-    done = select(finished.c.id).where(IS_WHOLE_IMAGE).exists()
-    query = select(*images.c["id", "path", "problem"], done, labelled.scalar_subquery(), pending.scalar_subquery())
+    remarked = remarks.c.image_id == images.c.id
+    query = select(
+        images.c.id,
+        images.c.path,
+        images.c.problem.is_not(None),
+        select(finished.c.id).where(IS_WHOLE_IMAGE).exists(),
+        select(finished.c.id).where(finished.c.image_id == images.c.id).exists(),
+        labelled.scalar_subquery(),
+        pending.scalar_subquery(),
+        select(remarks.c.id).where(remarked, remarks.c.flagged).exists(),
+        select(func.coalesce(func.group_concat(remarks.c.note, "\n"), ""))
+        .where(remarked, remarks.c.note != "")
+        .scalar_subquery(),
+    )
     with database.reading() as connection:
-        rows = connection.execute(
-            (query if ids is None else query.where(among(images.c.id, ids))).order_by(images.c.id)
-        )
-        return list(itertools.starmap(ImageSummary, rows))
+        rows = connection.execute(query.where(among(images.c.id, ids)).order_by(images.c.id))
+        return np.array(list(map(tuple, rows)), SUMMARY)
+
+
+def has_more_boxes(database: Database, image_id: int, model_id: str, than: int) -> bool:
+    """Whether an image has that many labels or suggestions, at the cost of counting no further."""
+    queries = (
+        select(labels.c.id).where(labels.c.image_id == image_id),
+        select(suggestions.c.id).where(suggestions.c.image_id == image_id, suggestions.c.model_id == model_id),
+    )
+    with database.reading() as connection:
+        return any(connection.scalar(query.offset(than).limit(1)) for query in queries)
