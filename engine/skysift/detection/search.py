@@ -1,6 +1,7 @@
 """From an image to one box an object."""
 
 from contextlib import closing
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +12,9 @@ from skysift.core.progress import Progress
 from skysift.core.window import Window
 from skysift.detection.merge import merge_tiles
 from skysift.detection.pipeline import overlapped
+from skysift.detection.second_look import WORTH_A_LOOK_SCORE, mended, plan_looks
 from skysift.detection.suppression import suppression_for
-from skysift.detection.tiles import STRIDE_PX, Tile, tiles_for
+from skysift.detection.tiles import STRIDE_PX, tiles_for
 from skysift.imagery.source import Reader
 from skysift.models.architecture import Choice
 from skysift.models.card import Card
@@ -55,22 +57,25 @@ class TileSearch:
         """
         window, scale = window or reader.bounds, scale or self._card.pixel_scale
         origin, line = np.tile((window.x1, window.y1), 2), progress or Progress()
-        tiles = tiles_for(self._card, *window.size_at(scale))
-        streams = self._network.max_streams
+        scaled = Window(0, 0, *window.size_at(scale))
+        tiles, streams = tiles_for(self._card, scaled.width, scaled.height), self._network.max_streams
         streams = streams if in_batch else min(streams, STREAMS_FOR_ONE_IMAGE, len(tiles))
 
-        def search(tile: Tile) -> Detections:
+        def search(part: Window) -> Detections:
             line.check()
-            source = Window.around(np.array(tile.window.xyxy) / scale + origin) & window
+            source = Window.around(np.array(part.xyxy) / scale + origin) & window
             if not reader.has_ground(source):
                 return Detections(np.empty((0, 4)), np.empty((0, len(self._card.classes)), np.float32))
             # Whole source pixels can scale to one more than the tile has, which would pad it to another shape.
-            pixels = padded(reader.read(source, scale)[: tile.window.height, : tile.window.width])
+            pixels = padded(reader.read(source, scale)[: part.height, : part.width])
             boxes, scores = self._network.run(pixels, min_score, streams=streams)
-            boxes = tile.window.clip(boxes + (np.tile((source.x1, source.y1), 2) - origin) * scale)
+            boxes = part.clip(boxes + (np.tile((source.x1, source.y1), 2) - origin) * scale)
             return self._suppress(Detections(boxes, scores)[areas(boxes) > 0], min_score)
 
-        # One thread more than streams, so that a tile is read and another suppressed while the network runs.
-        with closing(overlapped(search, tiles, STREAMS_FOR_ONE_IMAGE + 1)) as results:
-            found = merge_tiles([(tile, next(results)) for tile in line.track("Detecting", tiles)])
+        # One thread more than streams, so that a tile is read or suppressed while the network runs.
+        search_all = partial(overlapped, search, threads=STREAMS_FOR_ONE_IMAGE + 1)
+        with closing(search_all([tile.window for tile in tiles])) as results:
+            found, cut = merge_tiles([(tile, next(results)) for tile in line.track("Detecting", tiles)])
+        if looks := plan_looks(found.xyxy[cut & (found.scores >= WORTH_A_LOOK_SCORE)], tiles[0].window, scaled):
+            found = mended(found, cut, list(zip(looks, search_all(looks), strict=True)), scaled)
         return Detections(window.clip(found.xyxy / scale + origin), found.class_scores)
