@@ -10,6 +10,7 @@ from skysift.core.arrays import Ints
 from skysift.core.progress import Progress
 from skysift.evaluation.recall import validation_recall
 from skysift.geo.coverage import Coverage, Shape, examined, measure_coverage
+from skysift.geo.doubles import settle_doubles
 from skysift.geo.evidence import Evidence, gather_evidence
 from skysift.geo.fallback import join_by_position
 from skysift.geo.flights import Flight, find_flights
@@ -33,6 +34,8 @@ class FlightCount:
     """Those inside the area, if there is one."""
     left_out: int
     """Objects with no position, which may or may not be inside the area."""
+    doubles: int
+    """Second boxes on one object, which are not counted."""
     coverage: Coverage
     area: Shape | None
     """In the flight's frame."""
@@ -58,6 +61,8 @@ class Count:
     with_suggestions: bool
     recall: float | None
     """Of the model at that threshold, on the project's validation set."""
+    unsought_class_ids: frozenset[int]
+    """The project's classes that the model never suggests."""
     notes: dict[int, str]
     """By label id."""
 
@@ -73,6 +78,7 @@ def count_flight(registration: Registration, evidence: Evidence, area: Shape | N
     clusters = join_registered(registration, sightings, progress)
     join_by_position(clusters, registration, sightings, progress)
     numbers = as_the_operator_said(clusters.numbers(), sightings)
+    numbers, doubles = settle_doubles(registration, sightings, numbers, evidence.families)
     on_earth, counted = {}, {}
     for place, photo in enumerate(registration.photos):
         if photo.view:
@@ -81,14 +87,14 @@ def count_flight(registration: Registration, evidence: Evidence, area: Shape | N
             same = photo.in_group is photo.view
             reviewed, searched = on_earth[place] if same else examined(photo, photo.in_group, evidence)
             counted[place] = searched if evidence.with_suggestions and not searched.is_empty else reviewed
-    objects, left_out = describe_objects(registration, sightings, numbers, counted), 0
+    objects, left_out = describe_objects(registration, sightings, numbers, counted)[~doubles], 0
     if area_m := _area_in(registration, area):
         left_out = int(np.isnan(objects.ground_m[:, 0]).sum())
         objects = objects[shapely.intersects_xy(area_m, *objects.ground_m.T)]
     elif area:
-        objects, left_out = objects[:0], len(objects)
+        objects, left_out = objects[np.zeros(len(objects), bool)], len(objects)
     coverage = measure_coverage(registration, evidence, on_earth, area_m)
-    return FlightCount(registration, sightings, numbers, objects, left_out, coverage, area_m)
+    return FlightCount(registration, sightings, numbers, objects, left_out, int(doubles.sum()), coverage, area_m)
 
 
 def count_objects(
@@ -111,14 +117,16 @@ def count_objects(
     if not area and (stored := edits.area()):
         area = shapely.geometry.shape(stored)
     evidence, threshold = gather_evidence(project, model, min_score), project.threshold(model) if min_score is None else min_score
+    classes = {known.id: known for known in project.classes.all()}
     return Count(
         project.name,
         [count_flight(registration, evidence, area, progress) for registration in registrations],
-        {known.id: known for known in project.classes.all()},
+        classes,
         model,
         threshold,
         min_score is not None,
         validation_recall(project, model, threshold),
+        frozenset(classes) - set(project.classes.map_for(model.card).tolist()),
         edits.label_notes(),
     )
 
@@ -136,7 +144,8 @@ def sighting_groups(
     for registration in registrations:
         counted = count_flight(registration, evidence, None, progress)
         numbers, pending = counted.numbers, ~counted.sightings.is_label
-        doubtful = (counted.objects.less_sure | counted.objects.may_have_moved)[numbers]
+        objects = counted.objects
+        doubtful = ~np.isin(numbers, objects.numbers[~(objects.less_sure | objects.may_have_moved)])
         ids.append(counted.sightings.boxes.ids[pending])
         groups.append(first + np.where(doubtful, len(numbers) + np.arange(len(numbers)), numbers)[pending])
         first += 2 * len(numbers)

@@ -8,6 +8,7 @@ import numpy as np
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
 from skysift.models.card import Model
+from skysift.store.classes import UNMAPPED
 from skysift.store.project import Project
 from skysift.store.survey import SurveyEdits
 
@@ -25,6 +26,17 @@ class Evidence:
     late_classes: dict[int, frozenset[int]]
     """Classes that were added after some of the image was finished."""
     with_suggestions: bool
+    families: dict[int, int]
+    """One id for classes that the model's card says are kinds of one thing, such as car and van."""
+
+
+def _families(project: Project, model: Model) -> dict[int, int]:
+    class_ids = dict(zip(model.card.classes, project.classes.map_for(model.card).tolist(), strict=True))
+    families = dict[int, int]()
+    for names in sorted(model.card.aliases.values(), key=len):
+        kinds = [class_ids[name] for name in names if class_ids.get(name, UNMAPPED) != UNMAPPED]
+        families |= dict.fromkeys(kinds, min(kinds, default=0))
+    return families
 
 
 def gather_evidence(project: Project, model: Model, min_score: float | None) -> Evidence:
@@ -48,4 +60,5 @@ def gather_evidence(project: Project, model: Model, min_score: float | None) -> 
         SurveyEdits(project.database).identities(),
         late,
         min_score is not None,
+        _families(project, model),
     )

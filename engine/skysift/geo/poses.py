@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.arrays import Floats, Ints
+from skysift.core.errors import InputError
 from skysift.geo import lens
 from skysift.geo.flights import Flight
 from skysift.geo.footprints import WIDE_FOCAL_BY_DIAGONAL, reach_m
@@ -50,6 +51,7 @@ class Tags:
     images: list[ImageRecord]
     frame: Frame | None
     terrain: Terrain | None
+    terrain_problem: str | None
     gps_m: Floats
     height_m: Floats
     heading_rad: Floats
@@ -102,7 +104,11 @@ def read_tags(flight: Flight) -> Tags:
     fixes = sorted(filter(None, origins), key=lambda at: at.latitude)
     frame = fixes[len(fixes) // 2] if fixes else None
     gps_m = frame.to_metres(lonlat) if frame else lonlat
-    terrain = _terrain(flight, frame, gps_m) if frame and flight.settings.terrain else None
+    terrain, terrain_problem = None, None
+    try:
+        terrain = _terrain(flight, frame, gps_m) if frame and flight.settings.terrain else None
+    except InputError as error:
+        terrain_problem = str(error)
     if terrain:  # then an altitude above the sea can stand in for a missing height
         for place, image in enumerate(images):
             if not image.camera.height_m and image.camera.altitude_m is not None:
@@ -121,6 +127,7 @@ def read_tags(flight: Flight) -> Tags:
         images,
         frame,
         terrain,
+        terrain_problem,
         gps_m,
         np.array([camera.height_m for camera in cameras], float),
         np.array([np.nan if c.yaw_deg is None else math.radians(c.yaw_deg) if c.pitch_deg is None else heading
@@ -129,3 +136,8 @@ def read_tags(flight: Flight) -> Tags:
         np.array([np.nan if camera.pitch_deg is None else 1 for camera in cameras]),
         np.where(np.isnan(focal_px), diagonals_px * (np.median(known) if len(known) else WIDE_FOCAL_BY_DIAGONAL), focal_px),
     )
+
+
+def check_terrain(flight: Flight) -> None:
+    if problem := read_tags(flight).terrain_problem:
+        raise InputError(problem)

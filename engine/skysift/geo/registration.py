@@ -39,6 +39,7 @@ class Registration:
     mended: dict[str, list[int]]
     """For "heading", "height", "tilt" and "GPS position", the places of photos whose tag the pixels overruled."""
     unreadable: set[int]
+    terrain_problem: str | None
 
 
 def _pairs_by_layout(layout: Layout) -> set[Pair]:
@@ -148,7 +149,7 @@ def _registration(flight: Flight, tags: Tags, solution: Solution) -> Registratio
     rows = np.split(solution["ties"].astype(float), np.cumsum(pairs[:, 2]))
     ties = {(a, b): tied for (a, b, _), tied in zip(pairs.tolist(), rows, strict=False)}
     unreadable = {place for place, image in enumerate(flight.images) if image.problem} | {*solution["unreadable"].tolist()}
-    return Registration(flight, tags.frame, photos, ties, mended, unreadable)
+    return Registration(flight, tags.frame, photos, ties, mended, unreadable, tags.terrain_problem)
 
 
 def _cached(project: Project, flight: Flight, tags: Tags) -> tuple[Path, str, Solution | None]:
