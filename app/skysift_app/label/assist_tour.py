@@ -40,7 +40,9 @@ class Tour(QObject):
     def check(self, image_ids: list[int]) -> None:
         self.stop()
         self.active = self.checking = True
-        self._stops = [(id_, f"Checking for misses: {n:,} of {len(image_ids):,}.") for n, id_ in enumerate(image_ids, 1)]
+        self._stops = [
+            (id_, f"Checking for misses: {n:,} of {len(image_ids):,}.") for n, id_ in enumerate(image_ids, 1)
+        ]
         self.lead_on()
 
     def next_useful(self) -> None:

@@ -23,8 +23,11 @@ class TopBar(QFrame):
             self.tabs.addTab(source.title)
         self.order.addItems(list(ORDERS))
         self.by_object = QCheckBox("One crop an object")
-        self.by_object.setToolTip("Where photos overlap, show each object once. One decision settles all its sightings.")
-        self.score = QDoubleSpinBox(prefix="Score from ", singleStep=0.05, keyboardTracking=False)
+        self.by_object.setToolTip(
+            "Where photos overlap, show each object once. One decision settles all its sightings."
+        )
+        self.score = QDoubleSpinBox(prefix="Score from ", singleStep=0.05)
+        self.score.setKeyboardTracking(False)
         self.score.setRange(STORED_MIN_SCORE, 0.99)
         for control in (self.tabs, self.order, self.by_object):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)

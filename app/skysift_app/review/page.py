@@ -205,8 +205,8 @@ class ReviewPage(Page):
         self.lead.setVisible(words is ALL_DECIDED)
         self.fresh.setVisible(self.dealer.more_arrived and not words and self.top.source is not LABELS)
         self.bottom.setVisible(not words)
-        self._stack.setCurrentWidget(self.empty if words else self.sheet.grid)
-        self._stack.setFocusProxy(self._stack.currentWidget())
+        self._stack.setCurrentWidget(shown := self.empty if words else self.sheet.grid)
+        self._stack.setFocusProxy(shown)
         self.status_changed.emit("" if words else f"{len(self.sheet.undecided):,} crops to go")
         self._show_picked()
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift.core.boxes import Boxes
 from skysift_app.canvas.box_layer import BoxLayer
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.shell.session import Session
+from skysift_app.shell.theme import swatch
 from skysift_app.shell.widgets import column, text
 
 WIDTH, PREVIEW_HEIGHT = 250, 190
@@ -22,7 +22,9 @@ class Side(QFrame):
         super().__init__()
         self.setProperty("role", "panel")
         self.setFixedWidth(WIDTH)
-        self._session, self.classes = session, QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self._session, self.classes = session, QTreeWidget(columnCount=2)
+        self.classes.setHeaderHidden(True)
+        self.classes.setRootIsDecorated(False)
         self.classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.classes.header().setStretchLastSection(False)
         self.classes.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -44,8 +46,8 @@ class Side(QFrame):
         return item.data(0, Qt.ItemDataRole.UserRole) if item else None
 
     def _items(self) -> dict[int | None, QTreeWidgetItem]:
-        root = self.classes.invisibleRootItem()
-        return {item.data(0, Qt.ItemDataRole.UserRole): item for item in map(root.child, range(root.childCount()))}
+        items = self.classes.findItems("", Qt.MatchFlag.MatchContains)
+        return {item.data(0, Qt.ItemDataRole.UserRole): item for item in items}
 
     def choose(self, class_id: int | None) -> None:
         items = self._items()
@@ -58,9 +60,7 @@ class Side(QFrame):
         QTreeWidgetItem(self.classes, ["All classes"])
         for number, known in enumerate(self._session.classes, 1):
             item = QTreeWidgetItem(self.classes, [f"{number % 10}  {known.name}" if number <= 10 else known.name])
-            swatch = QPixmap(12, 12)
-            swatch.fill(QColor(known.colour))
-            item.setIcon(0, QIcon(swatch))
+            item.setIcon(0, swatch(known.colour))
             item.setData(0, Qt.ItemDataRole.UserRole, known.id)
         self.choose(chosen)
         self.classes.blockSignals(False)

@@ -1,6 +1,6 @@
 """From one click to one box: choosing among the boxes that a network offers at that place."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,9 +26,9 @@ class Click:
     """The project's class for each of the model's."""
     class_id: int | None = None
     """None leaves the class to the model."""
-    labels: Boxes = Boxes.of()
+    labels: Boxes = field(default_factory=Boxes.of)
     """Those already on the image. They are not boxed again, and the nearest of a class say what size to expect."""
-    elsewhere: Boxes = Boxes.of()
+    elsewhere: Boxes = field(default_factory=Boxes.of)
     """Labels from other images, whose sizes stand in for a class that has none on this one."""
     scale: float = 1.0
     """The scale at which the model searches this image."""
@@ -48,7 +48,7 @@ class Click:
 
 def box_from_cells(cells: Detections, click: Click) -> Boxes:
     """One box or none. Its class is the click's, or else the one that the model finds likeliest there."""
-    cells = cells[(cells.xyxy[:, :2] < click.point_px).all(1) & (cells.xyxy[:, 2:] > click.point_px).all(1)]
+    cells = cells[np.flatnonzero(((cells.xyxy[:, :2] < click.point_px) & (cells.xyxy[:, 2:] > click.point_px)).all(1))]
     if click.class_id is None:
         scores = cells.class_scores * (click.class_map >= 0)
         if not scores.any():

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from skysift.assist.doubts import Kind, find_doubts
-from skysift.core.arrays import Ints
+from skysift.core.arrays import Ints, Mask
 from skysift.core.boxes import Boxes
+from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Progress
 from skysift.models.card import Model
 from skysift.store import review
 from skysift.store.project import Project
+from skysift.store.settling import SAME_CLASS_IOU
 
 SETTLED = -2
 
@@ -62,25 +64,38 @@ class SuggestionDeck(Deck):
             _, mine, theirs = np.intersect1d(found.ids, objects[0], return_indices=True)
             numbers[mine] = np.unique(objects[1][theirs], return_inverse=True)[1]
         _, best, self._rows, self.sightings = np.unique(numbers, True, True, True)
-        self._ids = found.ids
+        self._found, self._found_in = found, image_ids
         super().__init__(project, image_ids[best], found[best])
 
     def _sightings_of(self, rows: Ints) -> Ints:
-        return self._ids[np.isin(self._rows, rows)]
+        return self._found.ids[np.isin(self._rows, rows)]
 
     def accept(self, rows: Ints, class_id: int | None = None) -> None:
         own_ids = self.boxes.class_ids[rows]
         with self.project.edit("Accept suggestions"):
             # A class at a time, because the look-alikes of each class belong to a model of their own.
             for own_id in np.unique(own_ids).tolist():
-                self.project.suggestions.accept(self._sightings_of(rows[own_ids == own_id]), class_id or own_id)
+                sightings = np.flatnonzero(np.isin(self._rows, rows[own_ids == own_id]))
+                ids, repeats = self._found.ids[sightings], self._repeats(sightings, class_id or own_id)
+                self.project.suggestions.accept(ids[~repeats], class_id or own_id)
+                self.project.suggestions.reject(ids[repeats])
+
+    def _repeats(self, sightings: Ints, class_id: int) -> Mask:
+        """Those that, given another class, would repeat a label of it. A crop does not show that the label is there."""
+        repeats, changing = np.zeros(len(sightings), bool), self._found.class_ids[sightings] != class_id
+        image_ids = self._found_in[sightings]
+        for image_id, labels in self.project.labels.by_image(image_ids[changing]).items():
+            here = np.flatnonzero(changing & (image_ids == image_id))
+            known = labels.xyxy[labels.class_ids == class_id]
+            repeats[here[overlapping_pairs(self._found.xyxy[sightings[here]], known, SAME_CLASS_IOU)[0]]] = True
+        return repeats
 
     def reject(self, rows: Ints) -> None:
         self.project.suggestions.reject(self._sightings_of(rows))
 
     def classes_now(self, rows: Ints) -> Ints:
         pending = review.still_pending(self.project.database, self._sightings_of(rows))
-        return np.where(np.isin(rows, self._rows[np.isin(self._ids, pending)]), self.boxes.class_ids[rows], SETTLED)
+        return np.where(np.isin(rows, self._rows[np.isin(self._found.ids, pending)]), self.boxes.class_ids[rows], SETTLED)
 
 
 class LabelDeck(Deck):

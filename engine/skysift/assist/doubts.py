@@ -104,7 +104,13 @@ def _strongest(rows: Ints, strengths: Floats, least: float) -> Ints:
 
 
 def _about(
-    kind: Kind, image_id: int, labels: Boxes, row: int, strength: float, xyxy: Floats | None, class_id: int | None = None
+    kind: Kind,
+    image_id: int,
+    labels: Boxes,
+    row: int,
+    strength: float,
+    xyxy: Floats | None,
+    class_id: int | None = None,
 ) -> Doubt:
     label = int(labels.ids[row]), labels.xyxy[row], int(labels.class_ids[row])
     return Doubt(kind, image_id, *label, float(strength), xyxy, class_id)

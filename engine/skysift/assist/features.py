@@ -56,7 +56,7 @@ class FeatureMap:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.repeat(np.float32((1, COLOUR_WEIGHT)), (self.stored.shape[2] - 6, 6))
+        return np.repeat(np.array((1, COLOUR_WEIGHT), np.float32), (self.stored.shape[2] - 6, 6))
 
     def describe(self, xyxy: Floats) -> Floats:
         middles, sizes = centres(xyxy)[:, None], (xyxy[:, 2:] - xyxy[:, :2])[:, None]
@@ -75,18 +75,18 @@ class FeatureMap:
 
     def best_places(self, direction: Floats, size_px: Floats, count: int) -> Floats:
         """The boxes of one size whose descriptions go furthest in a direction, each the best of its surroundings."""
-        step_px, heat = CELL_PX / 2 / self.scale, np.float32(0)
+        step_px = CELL_PX / 2 / self.scale
         columns, rows = (math.ceil(side / step_px) for side in self.window.size_at(1))
-        values = self.stored.astype(np.float32)
+        values, heat = self.stored.astype(np.float32), np.zeros((rows, columns), np.float32)
         for (ring, weight), part in zip(RINGS, np.split(direction, len(RINGS)), strict=True):
             plane = values @ (part * self.weights * weight / len(ring)).astype(np.float32)
             for x, y in ring * size_px * self.scale / CELL_PX - 0.25:
                 flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
                 shift = np.array(((0.5, 0, x), (0, 0.5, y)))
-                heat = heat + cv2.warpAffine(plane, shift, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
+                heat += cv2.warpAffine(plane, shift, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
         reach = max(3, int(size_px.min() / step_px) | 1)
-        y, x = np.nonzero(heat >= cv2.dilate(np.asarray(heat), np.ones((reach, reach), np.uint8)))
-        best = np.argsort(-np.asarray(heat)[y, x])[:count]
+        y, x = np.nonzero(heat >= cv2.dilate(heat, np.ones((reach, reach), np.uint8)))
+        best = np.argsort(-heat[y, x])[:count]
         middles = (np.column_stack((x[best], y[best])) + 0.5) * step_px + self.window.xyxy[:2]
         return np.hstack((middles - size_px / 2, middles + size_px / 2))
 

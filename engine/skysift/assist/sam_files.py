@@ -13,7 +13,9 @@ FILES = ("config.json", "model.safetensors")
 
 def check_installed() -> None:
     if not find_spec("transformers"):
-        raise InputError('SAM 2.1 is an optional extra. To add it, run this in the Skysift folder: pip install ".[sam]"')
+        raise InputError(
+            'SAM 2.1 is an optional extra. To add it, run this in the Skysift folder: pip install ".[sam]"'
+        )
 
 
 def download_folder() -> Path:
@@ -32,7 +34,7 @@ def download(*, progress: Progress) -> Path:
             hf_hub_download(REPOSITORY, name, local_dir=download_folder())
         except OSError as error:
             raise InputError(
-                f"{REPOSITORY} could not be downloaded from Hugging Face. Check the connection and the free disk space, "
+                f"{REPOSITORY} could not be downloaded from Hugging Face. Check the connection and the disk space, "
                 "or copy it from another computer and choose Assist > Use SAM 2.1 from a folder."
             ) from error
     return download_folder()

@@ -15,7 +15,9 @@ EARLY_VALIDATION, EARLY_EVERY, LATER_EVERY = 10, 2, 5
 NOVELTY_FLOOR, SEQUENCE_WEIGHT, SIZE_WEIGHT, MOST_COMPARED = 0.02, 1.0, 0.5, 2000
 
 
-def most_useful(project: Project, model: Model, count: int = 50, passed_over: Sequence[int] = ()) -> list[tuple[int, bool]]:
+def most_useful(
+    project: Project, model: Model, count: int = 50, passed_over: Sequence[int] = ()
+) -> list[tuple[int, bool]]:
     """Unfinished photos, the most useful first, each with whether it is for validation.
 
     Validation photos come in a random order that owes nothing to the model. They take every second turn until
@@ -32,7 +34,7 @@ def most_useful(project: Project, model: Model, count: int = 50, passed_over: Se
         True: ids[shuffled[(judging & unfinished)[shuffled]]].tolist()[:count],
         False: ids[_spread(doubt, looks, unfinished & ~judging, done & ~judging, count)].tolist(),
     }
-    queue, judged = [], int((done & judging).sum())
+    queue, judged = list[tuple[int, bool]](), int((done & judging).sum())
     for turn in itertools.count(int(done.sum()) + 1):
         if len(queue) == count or not any(waiting.values()):
             break
@@ -51,12 +53,12 @@ def _doubt_and_looks(ids: Ints, contents: Floats, classes: int) -> tuple[Floats,
     total, sizes, doubt = (np.bincount(rows, contents[:, column], len(ids)) for column in (2, 3, 4))
     total = np.maximum(total, 1e-6)
     place = SEQUENCE_WEIGHT * np.linspace(0, 1, len(ids))
-    return doubt, np.column_stack((np.sqrt(mix / total[:, None]), SIZE_WEIGHT * np.log1p(sizes / total), place))
+    return doubt.astype(float), np.column_stack((np.sqrt(mix / total[:, None]), SIZE_WEIGHT * np.log1p(sizes / total), place))
 
 
 def _spread(doubt: Floats, looks: Floats, free: Mask, done: Mask, count: int) -> list[int]:
     """Take, each time, the row with the most doubt times distance from all that are done or taken."""
-    looks, free, chosen = looks.astype(np.float32), free.copy(), []
+    looks, free, chosen = looks.astype(np.float32), free.copy(), list[int]()
     novelty, squares = np.ones(len(doubt)), (looks**2).sum(1)
 
     def compare_with(rows: Ints) -> None:
