@@ -86,7 +86,9 @@ def doubt_rates(survey):
             faults = (random.random(len(truth)) / PLANTED_SHARE).astype(int)
             missed, misnamed, repeated, loose = (faults == number for number in range(len(Kind)))
             boxes, sizes = truth[np.arange(len(truth))], np.tile(truth.sizes_px, 2)
-            boxes.class_ids[misnamed] = [random.choice(class_ids[class_ids != own]) for own in boxes.class_ids[misnamed]]
+            boxes.class_ids[misnamed] = [
+                random.choice(class_ids[class_ids != own]) for own in boxes.class_ids[misnamed]
+            ]
             boxes.xyxy[loose] += (sizes * random.uniform(0.15, 0.35, sizes.shape) * (-1, -1, 1, 1))[loose]
             twins = replace(boxes, xyxy=boxes.xyxy + sizes * random.uniform(-0.06, 0.06, sizes.shape))[repeated]
             project.labels.add(image_id, Boxes.join((boxes[~missed], twins)))

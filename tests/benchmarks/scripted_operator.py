@@ -82,7 +82,9 @@ class Operator:
                 self.press("S")
             self._delete_extras(page)
             truth = self.truth[self.session.image.id]
-            missed = truth[np.setdiff1d(range(len(truth)), pairs(self._labels(page), truth, self.min_iou)[1]).astype(int)]
+            missed = truth[
+                np.setdiff1d(range(len(truth)), pairs(self._labels(page), truth, self.min_iou)[1]).astype(int)
+            ]
             for row in np.lexsort((missed.class_ids, missed.class_ids != page.editor.class_id)):
                 self._box(page, missed.xyxy[row], missed.class_ids[row])
             self.press("Space")

@@ -7,7 +7,8 @@ import numpy as np
 from skysift.core.arrays import Floats, Pixels
 from skysift.core.boxes import Detections, areas
 from skysift.core.window import Window
-from skysift.detection.detector import Detector, padded
+from skysift.detection.detector import Detector
+from skysift.detection.search import padded
 from skysift.models.card import Model
 
 

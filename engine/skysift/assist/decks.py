@@ -95,7 +95,9 @@ class SuggestionDeck(Deck):
 
     def classes_now(self, rows: Ints) -> Ints:
         pending = review.still_pending(self.project.database, self._sightings_of(rows))
-        return np.where(np.isin(rows, self._rows[np.isin(self._found.ids, pending)]), self.boxes.class_ids[rows], SETTLED)
+        return np.where(
+            np.isin(rows, self._rows[np.isin(self._found.ids, pending)]), self.boxes.class_ids[rows], SETTLED
+        )
 
 
 class LabelDeck(Deck):

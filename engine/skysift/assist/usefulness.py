@@ -53,7 +53,9 @@ def _doubt_and_looks(ids: Ints, contents: Floats, classes: int) -> tuple[Floats,
     total, sizes, doubt = (np.bincount(rows, contents[:, column], len(ids)) for column in (2, 3, 4))
     total = np.maximum(total, 1e-6)
     place = SEQUENCE_WEIGHT * np.linspace(0, 1, len(ids))
-    return doubt.astype(float), np.column_stack((np.sqrt(mix / total[:, None]), SIZE_WEIGHT * np.log1p(sizes / total), place))
+    return doubt.astype(float), np.column_stack(
+        (np.sqrt(mix / total[:, None]), SIZE_WEIGHT * np.log1p(sizes / total), place)
+    )
 
 
 def _spread(doubt: Floats, looks: Floats, free: Mask, done: Mask, count: int) -> list[int]:
