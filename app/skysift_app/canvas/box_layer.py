@@ -55,6 +55,7 @@ class BoxLayer:
         few = len(rows) <= RIMMED_UP_TO
         rings = round(ratio) * np.where(sides >= BOLD_FROM, 2, 1) if few else np.ones(1, int)
         dots = (sides < DOT_BELOW) & (len(rows) > OUTLINED_UP_TO)
+        first_ring = corners - np.outer(rings - 1, (1, 1, 0, 0))
         if few:  # keeps light colours visible on light ground
             painter.setPen(QPen(RIM, 0))
             draw_rectangles(painter, corners + np.outer(rings, (-1, -1, 1, 1)))
@@ -71,7 +72,8 @@ class BoxLayer:
                 pen.setDashPattern([4 * ratio, 3 * ratio])
             painter.setPen(pen)
             for ring in range(rings.max(initial=0)):
-                draw_rectangles(painter, grown(corners.compress(mine & ~dots & (rings > ring), axis=0), ring))
+                # Rings of one size, each a step along the diagonal, keep their dashes in line.
+                draw_rectangles(painter, first_ring.compress(mine & ~dots & (rings > ring), axis=0) + ring)
 
     def _draw_dots(self, painter: QPainter, corners: Floats, colour: QColor) -> None:
         if len(corners):

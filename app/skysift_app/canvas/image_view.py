@@ -38,6 +38,11 @@ class ImageView(View):
                 self.fit()
         self.update()
 
+    @property
+    def sharp(self) -> bool:
+        """Whether all of the picture in sight has been decoded."""
+        return self.image is not None and all(map(self.tiles.get, self._keys(self.image, self.viewport)))
+
     def set_tone(self, tone: Tone) -> None:
         self.tone, self._toned = tone, {}
         self.update()

@@ -1,8 +1,12 @@
 """The small overview in the corner of a view."""
 
+from typing import cast
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
+
+from PySide6.QtWidgets import QWidget
 
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.canvas.view import rectangle
@@ -27,12 +31,19 @@ class Inset(ImageView):
         view.resized.connect(self.follow)
         self.hide()
 
+    def move_into(self, host: QWidget) -> None:
+        """Lie in the corner of another widget, or of the view again."""
+        if host is not self.parentWidget():
+            self.setParent(host)
+            self.follow()
+
     def follow(self) -> None:
         view = self._view
         if view.image is not self.image:
             self.show_image(view.image)
         size = view.bounds.size_at(min(np.divide(LARGEST, view.bounds.xyxy[2:])))
-        self.setGeometry(view.width() - size[0] - MARGIN, view.height() - size[1] - MARGIN, *size)
+        host = cast(QWidget, self.parentWidget())
+        self.setGeometry(host.width() - size[0] - MARGIN, host.height() - size[1] - MARGIN, *size)
         seen = view.viewport.visible & view.bounds
         self.setVisible(bool(view.image and not view.image.problem) and seen.area < 0.9 * view.bounds.area)
         self.update()

@@ -1,10 +1,11 @@
 """The list of classes, and changing them."""
 
+import html
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, QStringListModel, Qt
+from PySide6.QtCore import QEvent, QPoint, QStringListModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QColorDialog,
@@ -22,6 +23,7 @@ from skysift.store.classes import ObjectClass
 from skysift_app.label.actions import CLASS_KEYS
 from skysift_app.label.editor import Editor
 from skysift_app.label.line_edit import LineEdit
+from skysift_app.shell import theme
 from skysift_app.shell.session import Session
 from skysift_app.shell.theme import icon, swatch
 from skysift_app.shell.widgets import STRETCH, column, row, text
@@ -43,7 +45,7 @@ class ClassList(QWidget):
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setCompletionMode(QCompleter.CompletionMode.InlineCompletion)
         self.name.setCompleter(completer)
-        self.tree.setColumnCount(3)
+        self.tree.setColumnCount(4)
         self.tree.setHeaderHidden(True)
         self.tree.setRootIsDecorated(False)
         self.tree.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -79,13 +81,21 @@ class ClassList(QWidget):
         editor.class_chosen.connect(self._count)
         self._fill()
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._fill()
+
     def _fill(self) -> None:
         self.tree.clear()
         for place, known in enumerate(self._session.classes):
             item = QTreeWidgetItem(self.tree, ["".join(CLASS_KEYS[place : place + 1]), known.name])
-            item.setForeground(0, self.palette().placeholderText())
+            item.setForeground(0, QColor(theme.current().muted))
             item.setIcon(1, swatch(known.colour))
-            item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            item.setForeground(3, QColor(theme.current().warning))
+            for part, tip in enumerate((known.name, "Labels in this photo", "Suggestions to check"), 1):
+                item.setToolTip(part, f"<p>{html.escape(tip)}</p>")
+            for part in (2, 3):
+                item.setTextAlignment(part, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._count()
 
     def _count(self) -> None:
@@ -93,7 +103,8 @@ class ClassList(QWidget):
         for place, known in enumerate(self._session.classes):
             if item := self.tree.topLevelItem(place):
                 labels, pending = (np.count_nonzero(b.class_ids == known.id) for b in (editor.labels, editor.pending))
-                item.setText(2, "  ".join([f"{labels:,}"] * bool(labels) + [f"{pending:,}?"] * bool(pending)))
+                item.setText(2, f"{labels:,}" if labels else "")
+                item.setText(3, f"{pending:,}?" if pending else "")
                 if known.id == chosen:
                     self.tree.setCurrentItem(item)
 

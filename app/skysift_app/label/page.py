@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from skysift.core.arrays import Floats
 from skysift.core.overlap import iou
@@ -60,6 +60,8 @@ class LabelPage(Page):
         self.done = button("Done and next", self.deciding.finish, "check-circle-outline", primary=True)
         groups = (row(*map(self.tool_button, group), spacing=0) for group in TOOLS)
         bar = frame(row(*groups, STRETCH, self.done, margin=5, spacing=12), "panel")
+        for tool in bar.findChildren(QToolButton):
+            tool.setIconSize(QSize(20, 20))
         add = button("Add photos…", self.commands["file.add"].trigger, "folder-plus-outline", primary=True)
         advice = "Add a folder of drone photos or an orthomosaic, or drop one on this window."
         self.empty = EmptyState("image-multiple-outline", "No photos yet", advice, add)
@@ -150,6 +152,9 @@ class LabelPage(Page):
         for action_id, on in toggles.items():
             self.commands[action_id].setCheckable(True)
             self.commands[action_id].setChecked(on)
+        # In a sweep, the inset would hide ground that is about to be marked as seen.
+        self.side.dock.setVisible(bool(self.sweep.cells))
+        self.inset.move_into(self.side.dock if self.sweep.cells else self.view)
         self.hints.set_state(*self._state())
         self.view.update()
 

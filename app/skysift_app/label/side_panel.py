@@ -2,10 +2,11 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QSlider
+from PySide6.QtWidgets import QComboBox, QFrame, QSlider, QWidget
 
 from skysift.core.boxes import Occlusion
 from skysift.store.suggestions import STORED_MIN_SCORE
+from skysift_app.canvas.inset import LARGEST, MARGIN
 from skysift_app.label.class_list import ClassList
 from skysift_app.label.editor import Editor
 from skysift_app.label.remark_bar import RemarkBar
@@ -32,6 +33,8 @@ class SidePanel(QFrame):
         self.occlusion.addItems([f"Occlusion: {level.name.lower()}" for level in Occlusion])
         self.occlusion.activated.connect(lambda place: editor.set_occlusion(list(Occlusion)[place]))
         score = row(text("Show scores from", "muted"), STRETCH, self._score)
+        self.dock = QWidget()
+        self.dock.setFixedSize(*(side + 2 * MARGIN for side in LARGEST))
         selected = frame(column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card")
         self.setLayout(
             column(
@@ -40,6 +43,7 @@ class SidePanel(QFrame):
                 score,
                 self.slider,
                 self.classes,
+                self.dock,
                 selected,
                 margin=10,
                 grow=self.classes,
