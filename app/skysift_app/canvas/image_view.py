@@ -1,6 +1,8 @@
 """A view whose bottom layer is an image."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -78,8 +80,10 @@ class ImageView(View):
             # Coarser pictures stand in until the sharp tiles come.
             whole = self._whole(self.image)
             self.tiles.want(id(self), whole + missing)
-            coarser = whole + self._keys(self.image, viewport, 1 / 2)
-            tiles = {key: self.tiles.get(key) for key in coarser if key.scale < missing[0].scale} | tiles
+            gap, coarser = reduce(or_, (key.window for key in missing)), self._keys(self.image, viewport, 1 / 2)
+            if not all(map(self.tiles.get, coarser)):
+                coarser = whole + coarser
+            tiles = {key: self.tiles.get(key) for key in coarser if (key.window & gap).area} | tiles
             if self.image.source in self.tiles.unprepared:
                 self._say(painter, UNPREPARED, theme.current().muted)
         self._toned = {key: self._toned.get(key) or self.tone.apply(tile) for key, tile in tiles.items() if tile}

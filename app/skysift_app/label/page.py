@@ -51,6 +51,7 @@ class LabelPage(Page):
         self.view.layers += [self.ground, self.sweep, self._suggestions, self._labels, self.side.remarks]
         self.inset.layers.insert(1, self._inset_ground)
         self.deciding, self.assist, self.position = Deciding(self), Assist(self), Position(self)
+        self._prefetched: list[int] = []
         self._lay_out()
         self._connect()
         self._show_image()
@@ -121,7 +122,9 @@ class LabelPage(Page):
 
     def _prefetch(self) -> None:
         ids = [id_ for step in (1, -1) if (id_ := self.filmstrip.neighbour(step))]
-        self.view.prefetch(sorted(self.session.project.images.all(ids), key=lambda image: ids.index(image.id)))
+        if ids != self._prefetched:
+            self._prefetched = ids
+            self.view.prefetch(sorted(self.session.project.images.all(ids), key=lambda image: ids.index(image.id)))
 
     def _show_emptiness(self) -> None:
         adding = any(task.title and task is not self.session.detection for task in self.session.tasks)

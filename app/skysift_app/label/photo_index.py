@@ -10,7 +10,7 @@ from skysift.store.history import Change
 from skysift.store.overview import SUMMARY, Summaries, summarise
 from skysift_app.shell.session import Session
 
-BATCH, RELIST_MS = 2000, 250
+BATCH, PAUSE_MS = 2000, 150
 UNREAD = np.array((0, "", False, False, False, 0, 0, False, ""), SUMMARY)
 
 
@@ -25,15 +25,16 @@ class PhotoIndex(QObject):
         self.rows: Summaries = np.zeros(0, SUMMARY)
         self._stale: Mask = np.zeros(0, bool)
         self._urgent, self._busy, self._unlisted = set[int](), False, True
-        self._relist_timer = QTimer(self, singleShot=True, interval=RELIST_MS)
-        self._relist_timer.timeout.connect(self._relist)
+        # Reading at once after an edit would compete with drawing it, and photos are added many times a second.
+        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._pause.timeout.connect(self._work)
         session.changed.connect(self._hear)
         session.threshold_changed.connect(self._recount)
         self._work()
 
     @property
     def complete(self) -> bool:
-        return not (self._busy or self._relist_timer.isActive())
+        return not (self._busy or self._pause.isActive())
 
     def places(self, ids: Iterable[int]) -> Ints:
         """The rows of those of these photos that are listed."""
@@ -47,27 +48,25 @@ class PhotoIndex(QObject):
     def _hear(self, change: Change) -> None:
         if "images" in change.tables:
             self._stale |= self.rows["problem"]  # a relinked file is readable again
-            if len(self.rows) < BATCH:
-                self._unlisted = True
-            elif not self._relist_timer.isActive():
-                self._relist_timer.start()
+            self._unlisted = True
         if change.tables & {"classes", "class_links"} or (change.tables == {"suggestions"} and not change.areas):
             self._stale[:] = True
         self._stale[self.places(change.areas)] = True
         if len(change.areas) == 1:
             self._urgent.update(change.areas)
-        self._work()
-
-    def _relist(self) -> None:
-        self._unlisted = True
-        self._work()
+        if self._unlisted or self._stale.any():
+            self._work_soon()
 
     def _recount(self) -> None:
         self._stale[:] = True
-        self._work()
+        self._work_soon()
+
+    def _work_soon(self) -> None:
+        if not self._pause.isActive():
+            self._pause.start(PAUSE_MS if len(self.rows) else 0)
 
     def _work(self) -> None:
-        if self._busy or not (self._unlisted or self._stale.any()):
+        if self._busy or self._pause.isActive() or not (self._unlisted or self._stale.any()):
             return
         session, relist = self._session, self._unlisted
         places = np.union1d(self.places(self._urgent), np.flatnonzero(self._stale)[:BATCH])
