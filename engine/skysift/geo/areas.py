@@ -6,6 +6,7 @@ import numpy as np
 import pyogrio
 import shapely
 
+from skysift.core.arrays import Floats
 from skysift.core.errors import InputError
 from skysift.geo.coverage import Shape
 from skysift.geo.frame import WGS84, transformer
@@ -51,3 +52,7 @@ def set_area(project: Project, area: Shape | None) -> None:
     if area is not None and (area := _polygons([area])).is_empty:
         raise InputError("An area needs at least three corners that are not in a line.")
     SurveyEdits(project.database).set_area(shapely.geometry.mapping(area) if area else None)
+
+
+def set_drawn_area(project: Project, corners: Floats) -> None:
+    set_area(project, shapely.Polygon(corners))

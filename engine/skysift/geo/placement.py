@@ -1,7 +1,7 @@
 """How well one image is placed, and locating its boxes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -11,6 +11,8 @@ from skysift.core.boxes import centres
 from skysift.geo.footprints import reach_m
 from skysift.geo.frame import Frame
 from skysift.geo.views import PhotoView, View
+from skysift.geo.lens import ground_m_per_px
+from skysift.imagery.attitude import angles_of
 from skysift.store.images import ImageRecord
 
 GPS_ERROR_M, RASTER_ERROR_M = 5.0, 3.0
@@ -69,6 +71,16 @@ class Placement:
     turn_error: float = 0.0
     """Of heading in radians, and of scale as a share."""
     tilt_error_rad: float = 0.0
+
+    @property
+    def m_per_px(self) -> float | None:
+        """The ground resolution; of an oblique photo, that of its farthest ground."""
+        camera, view = self.image.camera, self.view
+        if isinstance(view, PhotoView):
+            _, pitch_deg, roll_deg = angles_of(view.rotation)
+            height_m = view.height_m - float(view.terrain.rise_m(view.position_m) if view.terrain else 0)
+            camera = replace(camera, focal_px=view.focal_px, height_m=height_m, pitch_deg=pitch_deg, roll_deg=roll_deg)
+        return ground_m_per_px(camera, self.image.bounds)
 
     def locate(self, xyxy: Floats) -> Located:
         count, view = len(xyxy), self.view
