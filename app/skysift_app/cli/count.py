@@ -22,7 +22,9 @@ def _detect_if_never_run(project: "Project", model: "Model", min_score: float, p
     if not searches or any(search.min_score > min_score for search in searches.values()):
         from skysift.detection.batch import detect_project
 
-        progress.notice(f"{model.card.name} has not searched this project down to score {min_score:g}. Detecting first.")
+        progress.notice(
+            f"{model.card.name} has not searched this project down to score {min_score:g}. Detecting first."
+        )
         with Project(project.folder) as writable:
             detect_project(writable, model, min_score, progress=progress)
     elif left := sum(image.id not in searches and not image.problem for image in project.images.all()):
@@ -38,8 +40,12 @@ def count(
     out: Annotated[Path | None, typer.Option(help="A .geojson, .gpkg, .kml, .gpx or .csv, or an .html report.")] = None,
     model: Annotated[str | None, typer.Option(help="Whose suggestions. The project's model unless given.")] = None,
     area: Annotated[Path | None, typer.Option(help="Count inside the polygons of this map file.")] = None,
-    height: Annotated[float | None, typer.Option(min=0.5, max=10_000, help="Metres, in place of the photos' tags.")] = None,
-    heading: Annotated[float | None, typer.Option(min=-360, max=360, help="Degrees, in place of the photos' tags.")] = None,
+    height: Annotated[
+        float | None, typer.Option(min=0.5, max=10_000, help="Metres, in place of the photos' tags.")
+    ] = None,
+    heading: Annotated[
+        float | None, typer.Option(min=-360, max=360, help="Degrees, in place of the photos' tags.")
+    ] = None,
     terrain: Annotated[Path | None, typer.Option(help="A GeoTIFF of ground elevations in metres.")] = None,
 ) -> None:
     """Count each object once, flight by flight, and say where it is."""

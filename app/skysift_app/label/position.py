@@ -45,7 +45,9 @@ class Position(QObject):
             coordinates, remark = self._locate()
             if coordinates:
                 QApplication.clipboard().setText(coordinates)
-            self._page.hint(f"Copied {coordinates} {remark}" if coordinates else f"Nothing was copied, as there is {remark}")
+            self._page.hint(
+                f"Copied {coordinates} {remark}" if coordinates else f"Nothing was copied, as there is {remark}"
+            )
 
     def _hear(self, change: Change) -> None:
         if change.tables & {"flights", "flight_photos"}:
@@ -81,7 +83,7 @@ class Position(QObject):
             from skysift.geo.registration import place_image
 
             placement = place_image(project, image_id, progress=progress)
-            return placement, placement and placement.m_per_px
+            return placement, placement.m_per_px if placement else None
 
         def placed(result: "tuple[Placement | None, float | None]") -> None:
             if task is self._task:

@@ -72,7 +72,12 @@ class Counter(QObject):
     def _start(self) -> None:
         if self.task or self.stopped or self._session.closed or not (self._stale and self._watched):
             return
-        project, model, min_score, began_s = self._session.project, self._session.model, self.min_score, time.monotonic()
+        project, model, min_score, began_s = (
+            self._session.project,
+            self._session.model,
+            self.min_score,
+            time.monotonic(),
+        )
 
         def job(progress: Progress) -> "list[Scene]":
             from skysift_app.map.scene import scenes_of

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDoubleSpinBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QWidget,
+)
 
 from skysift.geo.flights import Flight, edit_flight, merge_flights, split_flight
 from skysift.geo.poses import check_terrain
@@ -16,7 +25,8 @@ class OptionalNumber(QDoubleSpinBox):
     """Its lowest value stands for "not set"."""
 
     def __init__(self, value: float | None, low: float, high: float, suffix: str, unset: str) -> None:
-        super().__init__(decimals=1, suffix=suffix, specialValueText=unset, minimum=low - 1, maximum=high)
+        super().__init__(decimals=1, suffix=suffix, minimum=low - 1, maximum=high)
+        self.setSpecialValueText(unset)
         self.setValue(self.minimum() if value is None else value)
 
     @property
@@ -29,7 +39,10 @@ class FlightDialog(QDialog):
         super().__init__(parent)
         self._session, self._flight, settings, project = session, flight, flight.settings, session.project
         self.setWindowTitle("Edit flight")
-        self.name, self.terrain = QLineEdit(settings.name), QLineEdit(settings.terrain or "", placeholderText="Level ground")
+        self.name, self.terrain = (
+            QLineEdit(settings.name),
+            QLineEdit(settings.terrain or "", placeholderText="Level ground"),
+        )
         self.height_m = OptionalNumber(settings.height_m, 1, 10_000, " m", "From the photos")
         self.heading_deg = OptionalNumber(settings.heading_deg, 0, 360, "°", "From the photos")
         self.take_off_m = OptionalNumber(settings.take_off_m, -500, 9000, " m", "The ground under the first photo")
@@ -49,12 +62,17 @@ class FlightDialog(QDialog):
         form.addRow("Terrain (GeoTIFF)", row(self.terrain, button("Choose…", self._choose_terrain)))
         form.addRow("Elevation of take-off", self.take_off_m)
         form.addRow(self.mend)
-        for words, choice, act in (("A new flight starts at", self.first_photo, self.split), ("Count as one with", self.other, self.merge)):
+        for words, choice, act in (
+            ("A new flight starts at", self.first_photo, self.split),
+            ("Count as one with", self.other, self.merge),
+        ):
             photos.addRow(words, row(choice, act, grow=choice))
             choice.setEnabled(choice.count() > 0)
             act.setEnabled(choice.count() > 0)
         reset = button("Reset all flights", lambda: self._apply(SurveyEdits(project.database).forget_flights))
-        advice = text("Merge flights that cover one area between them, as after a change of battery.", "muted", wrap=True)
+        advice = text(
+            "Merge flights that cover one area between them, as after a change of battery.", "muted", wrap=True
+        )
         ends = row(reset, STRETCH, button("Cancel", self.reject), self.save)
         self.setLayout(column(form, text("Its photos", "heading"), photos, advice, ends, margin=16, spacing=12))
         self.setMinimumWidth(520)

@@ -22,7 +22,8 @@ def _details(scene: "Scene", index: int) -> str:
     objects = scene.counted.objects
     words = [scene.counted.sightings.located.basis[objects.best[index]].value]
     if np.isfinite(objects.error_m[index]):
-        words[0] = f"{wording.coordinates(objects.lonlat[index].tolist())} {wording.radius(objects.error_m[index])} from {words[0]}"
+        place, radius = wording.coordinates(objects.lonlat[index].tolist()), wording.radius(objects.error_m[index])
+        words[0] = f"{place} {radius} from {words[0]}"
     if np.isfinite(objects.size_m[index, 0]):
         words.append("{:.1f} by {:.1f} m".format(*objects.size_m[index]))
     words.append("labelled" if objects.reviewed[index] else "unreviewed")
@@ -59,15 +60,26 @@ class Inspector(QFrame):
         self.rows = rows = np.concatenate([counted.rows_of(index) for index in indices])
         names = " and ".join(f"{scene.count.classes[objects.class_ids[i]].name} {i + 1}" for i in indices[:3])
         self.title.setText(f"{names}{' and others' * (len(indices) > 3)}, {wording.some(len(rows), 'sighting')}")
-        self.details.setText(_details(scene, indices[0]) if len(indices) == 1 else "If these are one object, join them.")
+        self.details.setText(
+            _details(scene, indices[0]) if len(indices) == 1 else "If these are one object, join them."
+        )
 
         def look(place: int) -> CropLook:
             at = rows[place]
-            known, image = scene.count.classes[sightings.boxes.class_ids[at]], counted.flight.images[sightings.places[at]]
+            known, image = (
+                scene.count.classes[sightings.boxes.class_ids[at]],
+                counted.flight.images[sightings.places[at]],
+            )
             score, is_label = f"{sightings.boxes.scores[at]:.2f}", bool(sightings.is_label[at])
-            return CropLook(image.path.stem, known.colour, not is_label, "" if is_label else score, tip=f"{known.name} in {image.name}")
+            return CropLook(
+                image.path.stem,
+                known.colour,
+                not is_label,
+                "" if is_label else score,
+                tip=f"{known.name} in {image.name}",
+            )
 
-        picked = self.grid.selected if np.array_equal(before, rows) else []
+        picked = self.grid.selected if np.array_equal(before, rows) else rows[:0]
         self.grid.show_crops(sightings.image_ids[rows], sightings.boxes.xyxy[rows], look)
         self.grid.select(picked)
 

@@ -47,7 +47,7 @@ def marker(colour: str, reviewed: bool, moved: bool, ratio: float = 2.0) -> QPix
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(MARKER / 2, MARKER / 2)
         painter.strokePath(shape, QPen(INK, 4.4))
-        painter.fillPath(shape, QColor(colour) if reviewed else QColor(0, 0, 0, 60))
+        painter.fillPath(shape, QColor(colour) if reviewed else QColor(0, 0, 0, 120))
         painter.strokePath(shape, QPen(QColor(colour), 2.2))
     return picture
 
@@ -93,14 +93,14 @@ class SceneLayer:
             outside = QPainterPath(area)
             x1, y1, x2, y2 = viewport.visible.xyxy
             outside.addRect(QRectF(x1, y1, x2 - x1, y2 - y1))
-            painter.fillPath(outside, QColor(0, 0, 0, 120))
+            painter.fillPath(outside, QColor(f"#a0{theme.current().canvas[1:]}"))
             draw("area", hairline(AREA, 2))
         if self.shown["Path"]:
             track = polygon(scene.cameras_px)
-            painter.setPen(hairline(QColor(255, 255, 255, 170)))
-            painter.drawPolyline(track)
-            for colour, width in ((INK, 6), (QColor("white"), 3.5)):
-                pen = hairline(colour, width)
+            for colour, width in ((QColor(0, 0, 0, 110), 3), (QColor("white"), 1)):
+                painter.setPen(hairline(colour, width))
+                painter.drawPolyline(track)
+                pen = hairline(colour, width + 3.5)
                 pen.setCapStyle(Qt.PenCapStyle.RoundCap)
                 painter.setPen(pen)
                 painter.drawPoints(track)
@@ -143,7 +143,9 @@ class Furniture:
         for plate in (bar, arrow, *[warning] * self.partial):
             painter.drawRoundedRect(plate, 6, 6)
         painter.setBrush(QColor("white"))
-        painter.drawPolygon(polygon(np.array([[0, 0], [7, 20], [0, 15], [-7, 20]]) + np.array([arrow.center().x(), 35])))
+        painter.drawPolygon(
+            polygon(np.array([[0, 0], [7, 20], [0, 15], [-7, 20]]) + np.array([arrow.center().x(), 35]))
+        )
         painter.setPen(QPen(QColor("white"), 1.5))
         ends = np.array([[-length / 2, -5], [-length / 2, 0], [length / 2, 0], [length / 2, -5]])
         painter.drawPolyline(polygon(ends + np.array([bar.center().x(), bar.bottom() - 7])))

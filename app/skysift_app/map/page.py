@@ -45,7 +45,9 @@ class MapPage(Page):
         self.scenes: list[Scene] = []
         self.counter, self.view = Counter(session, self), MapView(session)
         self.panel = CountPanel(self.tool_button("map.flight"))
-        tools = {name: self.tool_button(f"map.{name}", with_text=True) for name in ("open", "copy", "split", "join", "draw")}
+        tools = {
+            name: self.tool_button(f"map.{name}", with_text=True) for name in ("open", "copy", "split", "join", "draw")
+        }
         self.inspector = Inspector(session, *(tools[name] for name in ("open", "copy", "split", "join")))
         self.layers = {name: QCheckBox(name) for name in LAYERS}
         for name, box in self.layers.items():
@@ -56,7 +58,9 @@ class MapPage(Page):
         self.empty = EmptyState("map-outline", "", "", self.again)
         self.unplaced = EmptyState("map-marker-off-outline", "These photos have no position", NO_GPS)
         self.view.setLayout(row(self.unplaced))
-        areas = row(self.tool_button("map.fit"), tools["draw"], *map(self.tool_button, ("map.import", "map.clear")), spacing=2)
+        areas = row(
+            self.tool_button("map.fit"), tools["draw"], *map(self.tool_button, ("map.import", "map.clear")), spacing=2
+        )
         bar = frame(row(areas, *self.layers.values(), STRETCH, self.note, margin=5, spacing=12), "panel")
         exports = button("Export…", self.choose_export), button("Report…", self.choose_report, primary=True)
         self._body = QSplitter(handleWidth=1, childrenCollapsible=False)
@@ -116,7 +120,9 @@ class MapPage(Page):
             self._select([])
             return
         image = before.counted.flight.images[0] if before else self.session.image
-        place = next((place for place, scene in enumerate(scenes) if image and image.id in scene.counted.flight.image_ids), 0)
+        place = next(
+            (place for place, scene in enumerate(scenes) if image and image.id in scene.counted.flight.image_ids), 0
+        )
         self.panel.show_flights(scenes, place)
         self._show_scene(scenes[place], _same_objects(before, self.selected, scenes[place]) if before else [])
         if not before:
@@ -254,7 +260,9 @@ class MapPage(Page):
         self._choose_file("Save the survey report", ["report"])
 
     def _choose_file(self, title: str, names: list[str]) -> None:
-        suffixes = {f"{MAP_FORMATS[name].title} (*{MAP_FORMATS[name].suffix})": MAP_FORMATS[name].suffix for name in names}
+        suffixes = {
+            f"{MAP_FORMATS[name].title} (*{MAP_FORMATS[name].suffix})": MAP_FORMATS[name].suffix for name in names
+        }
         dialog = QFileDialog(self, title, str(self.session.project.folder.parent), ";;".join(suffixes))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -270,9 +278,14 @@ class MapPage(Page):
         project, model, min_score = self.session.project, self.session.model, self.counter.min_score
 
         def job(progress: Progress) -> None:
-            write_count(project, count_objects(project, min_score, model=model, progress=progress), path, progress=progress)
+            write_count(
+                project, count_objects(project, min_score, model=model, progress=progress), path, progress=progress
+            )
 
-        task, offer = self.session.run("Exporting", job), ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
+        task, offer = (
+            self.session.run("Exporting", job),
+            ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path))),
+        )
         task.finished.connect(lambda _: self.session.tell(f"Wrote {path}", "good", offer))
         return task
 
@@ -282,5 +295,7 @@ def _same_objects(before: "Scene", indices: list[int], after: "Scene") -> list[i
     old, new, found = before.counted.sightings, after.counted.sightings, dict[int, None]()
     for best in before.counted.objects.best[indices].tolist():
         same = (new.image_ids == old.image_ids[best]) & (iou(new.boxes.xyxy, old.boxes.xyxy[best]) > 0.7)
-        found |= dict.fromkeys(np.flatnonzero(np.isin(after.counted.objects.numbers, after.counted.numbers[same]))[:1].tolist())
+        found |= dict.fromkeys(
+            np.flatnonzero(np.isin(after.counted.objects.numbers, after.counted.numbers[same]))[:1].tolist()
+        )
     return list(found)

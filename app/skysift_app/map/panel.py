@@ -4,24 +4,39 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QHeaderView, QLabel, QScrollArea, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QGridLayout,
+    QHeaderView,
+    QLabel,
+    QScrollArea,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
-from skysift_app.map.layers import NOT_EXAMINED, REVIEWED, marker
+from skysift_app.map.layers import AREA, NOT_EXAMINED, REVIEWED, marker
 from skysift_app.shell.theme import swatch
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
 if TYPE_CHECKING:
     from skysift_app.map.scene import Scene
 
-CLASS_ID = Qt.ItemDataRole.UserRole
-TIPS = ("Untick a class to hide it on the map", "All objects", "Without those that may have moved", "Only suggested so far")
+CLASS_ID, TICKED = Qt.ItemDataRole.UserRole, Qt.CheckState.Checked
+TIPS = (
+    "Untick a class to hide it on the map",
+    "All objects",
+    "Without those that may have moved",
+    "Only suggested so far",
+)
 GROUND = {"Reviewed": REVIEWED, "Detected only": None, "Not examined": NOT_EXAMINED}
 KEY = {"Labelled": (True, False), "Unreviewed": (False, False), "May have moved": (False, True)}
 MOST_FLIGHTS_SHOWN = 5
 
 
 def _table(*titles: str) -> QTreeWidget:
-    table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+    table = QTreeWidget()
+    table.setRootIsDecorated(False)
     table.setHeaderLabels(titles)
     table.header().setStretchLastSection(False)
     table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -54,7 +69,10 @@ class CountPanel(QScrollArea):
 
     def __init__(self, edit_flight: QWidget) -> None:
         super().__init__(widgetResizable=True)
-        self.flights, self.classes = _table("Flights, never added up", "Objects"), _table("Class", "All", "Standing", "Unreviewed")
+        self.flights, self.classes = (
+            _table("Flights, never added up", "Objects"),
+            _table("Class", "All", "Standing", "Unreviewed"),
+        )
         for place, tip in enumerate(TIPS):
             self.classes.headerItem().setToolTip(place, tip)
         self.name, self.heading = text("", "muted", wrap=True), text("", "title")
@@ -67,16 +85,22 @@ class CountPanel(QScrollArea):
             ground.addWidget(text(name), place, 1)
             ground.addWidget(self.ground[name], place, 2, Qt.AlignmentFlag.AlignRight)
         ground.setColumnStretch(2, 1)
-        key = [part for words, look in KEY.items() for part in (_picture(QIcon(marker("#dddddd", *look)), 16), text(words, "muted"), STRETCH)]
+        key = [
+            part
+            for words, look in KEY.items()
+            for part in (_picture(QIcon(marker(AREA, *look)), 16), text(words, "muted"), STRETCH)
+        ]
         parts = (
             self.flights, row(self.name, edit_flight, grow=self.name), self.heading, self.answer, self.suggestions,
             self.basis, self.classes, row(*key, spacing=2), text("Ground", "heading"), ground, self.cautions, self.recall,
         )  # fmt: skip
         self.setWidget(frame(column(*parts, STRETCH, margin=12), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.flights.currentItemChanged.connect(lambda item, _: self.flight_chosen.emit(self.flights.indexOfTopLevelItem(item)))
+        self.flights.currentItemChanged.connect(
+            lambda item, _: self.flight_chosen.emit(self.flights.indexOfTopLevelItem(item))
+        )
         self.classes.itemChanged.connect(
-            lambda item, _: self.class_toggled.emit(item.data(0, CLASS_ID), item.checkState(0) == Qt.CheckState.Checked)
+            lambda item, _: self.class_toggled.emit(item.data(0, CLASS_ID), item.checkState(0) == TICKED)
         )
 
     def show_flights(self, scenes: "list[Scene]", current: int) -> None:
@@ -105,6 +129,6 @@ class CountPanel(QScrollArea):
             known = tally.object_class
             item.setIcon(0, swatch(known.colour))
             item.setData(0, CLASS_ID, known.id)
-            item.setCheckState(0, Qt.CheckState.Unchecked if known.id in hidden_classes else Qt.CheckState.Checked)
+            item.setCheckState(0, Qt.CheckState.Unchecked if known.id in hidden_classes else TICKED)
         self.classes.blockSignals(False)
         self.classes.setVisible(bool(rows))

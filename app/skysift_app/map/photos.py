@@ -28,7 +28,9 @@ Picture = tuple[Floats, QImage]
 def _picture(mosaic: "Mosaic") -> Picture:
     height, width, _ = mosaic.rgba.shape
     image = QImage(mosaic.rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
-    return mosaic.bounds_m[FLIPPED] * np.tile(PX_PER_M, 2), image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+    return mosaic.bounds_m[FLIPPED] * np.tile(PX_PER_M, 2), image.convertToFormat(
+        QImage.Format.Format_ARGB32_Premultiplied
+    )
 
 
 class PhotoLayer(QObject):
@@ -65,7 +67,12 @@ class PhotoLayer(QObject):
         zoom = viewport.zoom * self._view.devicePixelRatioF()
         if zoom * (xyxy[2] - xyxy[0]) > 1.2 * whole.width():
             bounds_m = (viewport.to_image((0, 0, *viewport.size)) / np.tile(PX_PER_M, 2))[FLIPPED]
-            wanted = scene.counted.registration, scene.footprints_m, bounds_m, round(max(viewport.size) * zoom / viewport.zoom)
+            wanted = (
+                scene.counted.registration,
+                scene.footprints_m,
+                bounds_m,
+                round(max(viewport.size) * zoom / viewport.zoom),
+            )
             self._load("piece", "", lambda progress: lay_photos(*wanted, progress))
         elif self.pictures.pop("piece", None):
             self._view.update()

@@ -69,7 +69,7 @@ def _field(canvas: Floats, rng: Rng, x: float, y: float) -> None:
     patch, mask = fill(canvas, rectangle(x + 1, y + 1, x + 25, y + 25), (134, 114, 88), blur_px=2)
     furrows = np.sin(np.indices(patch.shape[:2], np.float32)[rng.integers(2)] * 0.36)
     crop = np.clip(furrows + noise(rng, patch.shape, (5, 0.35), (0.3, 0.5)), 0, 1)[..., None]
-    patch += (crop * np.float32((-62, -6, -38)) + noise(rng, patch.shape, *GRAIN)[..., None] * 1.6) * mask
+    patch += (crop * np.array((-62, -6, -38), np.float32) + noise(rng, patch.shape, *GRAIN)[..., None] * 1.6) * mask
 
 
 def _wood(canvas: Floats, rng: Rng, x: float, y: float) -> None:

@@ -47,7 +47,7 @@ def fill(
     """Paint a shape. Returns the patch that holds it and its mask there, for adding texture."""
     patch, outline_px = patch_around(canvas, outline_m)
     mask = coverage(patch.shape, outline_px)
-    mask = (cv2.GaussianBlur(mask, (0, 0), blur_px) if blur_px else mask)[..., None]
+    mask = np.asarray(cv2.GaussianBlur(mask, (0, 0), blur_px) if blur_px else mask, np.float32)[..., None]
     patch += (np.asarray(colour, np.float32) - patch) * (mask * opacity)
     return patch, mask
 

@@ -108,7 +108,7 @@ def _photograph(view: PhotoView, block_pixels: Callable[[Block], Pixels]) -> Pix
     ground = cv2.vconcat([cv2.hconcat([block_pixels((x, y)) for x in columns]) for y in rows])
     corners_px = outline_px(view.bounds)
     ground_px = (view.to_ground(corners_px) * SOUTHWARD - np.array([columns[0], rows[0]]) * BLOCK_M) * PX_PER_M
-    matrix = cv2.getPerspectiveTransform(*((points - 0.5).astype(np.float32) for points in (ground_px, corners_px)))
+    matrix = cv2.getPerspectiveTransform((ground_px - 0.5).astype(np.float32), (corners_px - 0.5).astype(np.float32))
     return np.asarray(cv2.warpPerspective(ground, matrix, view.bounds.size_at(1)), np.uint8)
 
 

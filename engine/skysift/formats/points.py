@@ -58,7 +58,10 @@ def object_columns(count: Count, counted: FlightCount) -> Columns:
         "image": _words([counted.flight.images[place].name for place in sightings.places[objects.best].tolist()]),
         **dict(zip(("xmin", "ymin", "xmax", "ymax"), sightings.boxes.xyxy[objects.best].round(2).T, strict=True)),
         "search": _words(["partial" if state(count, counted).partial else "complete"] * size),
-        **{f"{name}_m2": np.full(size, round(shape.area) if has_area else np.nan, float) for name, shape in areas.items()},
+        **{
+            f"{name}_m2": np.full(size, round(shape.area) if has_area else np.nan, float)
+            for name, shape in areas.items()
+        },
         "model": _words([count.model.card.name] * size),
         "validation_recall": _words(["unknown" if count.recall is None else f"{count.recall:.3f}"] * size),
     }
@@ -113,7 +116,11 @@ def write_geopackage(project: Project, count: Count, path: Path, progress: Progr
     columns, ground = _of_all_flights(count), []
     for counted in count.flights:
         coverage, frame = counted.coverage, counted.registration.frame
-        parts = {"reviewed": coverage.reviewed, "detected only": coverage.detected, "not examined": coverage.not_examined}
+        parts = {
+            "reviewed": coverage.reviewed,
+            "detected only": coverage.detected,
+            "not examined": coverage.not_examined,
+        }
         for name, shape in parts.items():
             if frame and shape.area:
                 polygons = shapely.multipolygons([part for part in shapely.get_parts(shape) if part.area])
@@ -148,7 +155,9 @@ def write_kml(project: Project, count: Count, path: Path, progress: Progress) ->
     columns = _placed(_of_all_flights(count), progress)
     # Google Earth shows a description as HTML, so the text in one is escaped twice over.
     described = _words([html.escape(words) for words in _descriptions(columns)])
-    fields = {"Name": _names(columns), "description": described} | {name: columns[name] for name in columns if name != "note"}
+    fields = {"Name": _names(columns), "description": described} | {
+        name: columns[name] for name in columns if name != "note"
+    }
     summary = f"<pre>{html.escape(NOT_IN_XML.sub(' ', as_text(count)))}</pre>"
     options = {"NAME": _title(count), "DESCRIPTION": summary}
     with _draft(path) as draft:

@@ -4,8 +4,8 @@ import base64
 import itertools
 from contextlib import suppress
 from datetime import date
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -76,7 +76,14 @@ def _map(project: Project, count: Count, counted: FlightCount, progress: Progres
         "bar": (round(bar_m * units_a_metre, 1), bar_label),
         "numbered": len(known) <= MOST_NUMBERED,
         "markers": [
-            (index + 1, x, y, count.classes[objects.class_ids[index]].colour, objects.reviewed[index], objects.may_have_moved[index])
+            (
+                index + 1,
+                x,
+                y,
+                count.classes[objects.class_ids[index]].colour,
+                objects.reviewed[index],
+                objects.may_have_moved[index],
+            )
             for index, (x, y) in zip(known.tolist(), placed(objects.ground_m[known]).tolist(), strict=True)
         ],
     }
@@ -88,13 +95,18 @@ def _crops(count: Count, counted: FlightCount, progress: Progress) -> list[dict[
     chosen = np.lexsort((-sightings.weights[objects.best], columns["note"] == ""))[:MOST_CROPS].tolist()
     cards = {index: {name: values[index] for name, values in columns.items()} | {"url": None} for index in chosen}
     places = sightings.places[objects.best]
-    by_photo = [(place, list(run)) for place, run in itertools.groupby(sorted(chosen, key=places.__getitem__), places.__getitem__)]
+    by_photo = [
+        (place, list(run))
+        for place, run in itertools.groupby(sorted(chosen, key=places.__getitem__), places.__getitem__)
+    ]
     for place, indices in progress.track("Cutting out objects", by_photo):
         with suppress(UnreadableImageError), open_image(counted.flight.images[place].source) as reader:
             for index in indices:
                 xyxy = sightings.boxes.xyxy[objects.best[index]]
                 half = max(0.75 * (xyxy[2:] - xyxy[:2]).max(), 24)
-                middle = np.clip((xyxy[:2] + xyxy[2:]) / 2, half, np.maximum(np.subtract(reader.bounds.xyxy[2:], half), half))
+                middle = np.clip(
+                    (xyxy[:2] + xyxy[2:]) / 2, half, np.maximum(np.subtract(reader.bounds.xyxy[2:], half), half)
+                )
                 window = Window.around(np.concatenate([middle - half, middle + half])) & reader.bounds
                 scale = CROP_PX / max(window.width, window.height)
                 pixels = reader.read(window, scale).copy()

@@ -54,13 +54,15 @@ def _against_tags(poses: Poses, layout: Layout) -> Floats:
     return np.nan_to_num(np.column_stack(columns))
 
 
-def _normal_equations(slopes: Floats, misfit: Floats, weights: Floats, places: Ints, count: int) -> tuple[sparse.csr_array, Floats]:
+def _normal_equations(
+    slopes: Floats, misfit: Floats, weights: Floats, places: Ints, count: int
+) -> tuple[sparse.csr_array, Floats]:
     """Each block of rows depends on the six unknowns of each of its photos."""
     unknowns = (places[..., None] * 6 + np.arange(6)).reshape(len(places), -1)
     weighted = (slopes * weights[..., None]).mT
     rows, columns = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None])
     matrix = sparse.csr_array(((weighted @ slopes).ravel(), (rows.ravel(), columns.ravel())), (6 * count, 6 * count))
-    return matrix, np.bincount(unknowns.ravel(), (weighted @ misfit[..., None]).ravel(), 6 * count)
+    return matrix, np.bincount(unknowns.ravel(), (weighted @ misfit[..., None]).ravel(), 6 * count).astype(float)
 
 
 def adjust(layout: Layout, ties: Ties, progress: Progress) -> tuple[Poses, dict[tuple[int, int], float]]:
@@ -81,10 +83,14 @@ def adjust(layout: Layout, ties: Ties, progress: Progress) -> tuple[Poses, dict[
         # Early rounds forgive more, since everything is still far from its place.
         patience, missed = 1 + 30 / 2**round_, np.linalg.norm(misfit, axis=-1)
         weights = np.repeat(1 / (1 + (missed / patience) ** 2), 2, axis=1)
-        by_ties = _normal_equations(slopes.reshape(len(pairs), -1, 12), misfit.reshape(len(pairs), -1), weights, pairs, count)
+        by_ties = _normal_equations(
+            slopes.reshape(len(pairs), -1, 12), misfit.reshape(len(pairs), -1), weights, pairs, count
+        )
         off = _against_tags(poses, layout)
         slopes = _slopes(lambda moved: _against_tags(moved, layout), poses, off)
-        by_tags = _normal_equations(slopes, off, 1 / (1 + (off / (3 * patience)) ** 2), np.arange(count)[:, None], count)
+        by_tags = _normal_equations(
+            slopes, off, 1 / (1 + (off / (3 * patience)) ** 2), np.arange(count)[:, None], count
+        )
         damped = by_ties[0] + by_tags[0] + sparse.eye_array(6 * count) * 2
         steps = spsolve(damped.tocsc(), -by_ties[1] - by_tags[1], permc_spec="MMD_AT_PLUS_A").reshape(count, 6)
         poses = _moved(poses, steps / max(1, np.abs(steps[:, 3:]).max() / 0.3))

@@ -43,7 +43,9 @@ def read_area(path: Path) -> Shape:
     if area.is_empty:
         raise InputError(f"{path} holds no polygons. {advice}")
     if not shapely.box(-360, -90, 360, 90).contains(area):
-        raise InputError(f"{path}: the coordinates are not longitudes and latitudes, and the file names no other system.")
+        raise InputError(
+            f"{path}: the coordinates are not longitudes and latitudes, and the file names no other system."
+        )
     return area
 
 

@@ -112,11 +112,15 @@ def count_objects(
     """
     progress, model, edits = progress or Progress(), model or project.default_model, SurveyEdits(project.database)
     registrations = [
-        register(project, flight, progress=progress) for flight in (find_flights(project) if flights is None else flights)
+        register(project, flight, progress=progress)
+        for flight in (find_flights(project) if flights is None else flights)
     ]
     if not area and (stored := edits.area()):
         area = shapely.geometry.shape(stored)
-    evidence, threshold = gather_evidence(project, model, min_score), project.threshold(model) if min_score is None else min_score
+    evidence, threshold = (
+        gather_evidence(project, model, min_score),
+        project.threshold(model) if min_score is None else min_score,
+    )
     classes = {known.id: known for known in project.classes.all()}
     return Count(
         project.name,

@@ -1,6 +1,7 @@
 """How much of the ground was reviewed, only searched by the detector, or not examined at all."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -15,7 +16,7 @@ from skysift.store.images import ImageRecord
 
 MASK_SIDE_PX = 512
 NEGLIGIBLE_M2 = 1.0
-Shape = shapely.Geometry
+Shape: TypeAlias = shapely.Geometry
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -59,7 +59,9 @@ def join_by_position(clusters: Clusters, registration: Registration, sightings: 
     has_view, known = np.array([photo.view is not None for photo in photos], bool), np.zeros(len(best), bool)
     for group in progress.track("Joining by position", np.unique(groups[groups >= 0]).tolist()):
         new, margin_m = np.flatnonzero(groups == group), 1.5 * errors_m[groups >= 0].max()
-        old = np.flatnonzero(known & (at_m > at_m[new].min(0) - margin_m).all(1) & (at_m < at_m[new].max(0) + margin_m).all(1))
+        old = np.flatnonzero(
+            known & (at_m > at_m[new].min(0) - margin_m).all(1) & (at_m < at_m[new].max(0) + margin_m).all(1)
+        )
         known[new] = True
         if not len(old):
             continue
@@ -74,8 +76,8 @@ def join_by_position(clusters: Clusters, registration: Registration, sightings: 
         rows, columns = np.nonzero(apart < 1)
         costs = np.full(apart.shape, np.inf)
         costs[rows, columns] = apart[rows, columns] ** 2 + unlikeness(sightings, best[new[rows]], best[old[columns]])
-        rows, columns = _assigned(costs)
-        for mine, theirs in zip(new[rows].tolist(), old[columns].tolist(), strict=True):
+        pairs = _assigned(costs)
+        for mine, theirs in zip(new[pairs[0]].tolist(), old[pairs[1]].tolist(), strict=True):
             clusters.join(best[theirs], best[mine])
             # The better placed of the two stands for both from now on; between equals, the newer.
             known[theirs if errors_m[mine] < 2 * errors_m[theirs] else mine] = False

@@ -79,8 +79,10 @@ def _found(images: Sequence[ImageRecord]) -> list[list[ImageRecord]]:
 
 def _in_order(images: list[ImageRecord]) -> list[ImageRecord]:
     by_name = sorted(images, key=lambda image: str(image.path))
-    times = itertools.accumulate((image.camera.captured_at or "" for image in by_name), lambda old, new: new or old)
-    return [image for _, image in sorted(zip(times, by_name, strict=True), key=lambda pair: pair[0])]
+    times, latest = dict[int, str](), ""
+    for image in by_name:
+        times[image.id] = latest = image.camera.captured_at or latest
+    return sorted(by_name, key=lambda image: times[image.id])
 
 
 def _name(images: Sequence[ImageRecord]) -> str:
@@ -109,7 +111,9 @@ def find_flights(project: Project) -> list[Flight]:
     for place, flight in enumerate(flights):
         uses[flight.name] += 1
         if uses[flight.name] > 1:
-            flights[place] = Flight(replace(flight.settings, name=f"{flight.name} ({uses[flight.name]})"), flight.images)
+            flights[place] = Flight(
+                replace(flight.settings, name=f"{flight.name} ({uses[flight.name]})"), flight.images
+            )
     return flights
 
 

@@ -27,7 +27,7 @@ def reach_m(camera: Camera, bounds: Window) -> float:
 
 
 def footprints(images: Sequence[ImageRecord], frame: Frame | None = None) -> dict[int, shapely.Polygon]:
-    """By image id, in metres in one frame. A photo with GPS but no attitude gets a disc; one with no GPS is left out."""
+    """By image id, in one frame. A photo with GPS but no attitude gets a disc; one with no GPS is left out."""
     shapes = {}
     for image in images:
         if own := frame_at(image.camera, image.bounds):

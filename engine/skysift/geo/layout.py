@@ -158,7 +158,12 @@ def lay_out(tags: Tags, ties: Ties) -> Layout:
     sizes = _solve(pairs, np.log(np.abs(factors)), np.zeros(count), 0.02)
     scales = np.exp(sizes + 1j * _turns(pairs, np.angle(factors), graph, groups))
     laid = _solve(pairs, scales[pairs[:, 0]] * shifts, np.zeros(count, complex), 1e-9)
-    error, gps_m, heading_rad, height_m = np.full(count, np.inf), tags.gps_m.copy(), tags.heading_rad.copy(), tags.height_m.copy()
+    error, gps_m, heading_rad, height_m = (
+        np.full(count, np.inf),
+        tags.gps_m.copy(),
+        tags.heading_rad.copy(),
+        tags.height_m.copy(),
+    )
     for places in _members(groups):
         factor, gps_error = _by_gps(laid[places], gps[places])
         turns, logs = -tags.heading_rad[places] - np.angle(scales[places]), np.log(clearance_m[places]) - sizes[places]

@@ -50,7 +50,11 @@ def _needed(registration: Registration, shapes: dict[int, Shape], bounds_m: Floa
     grid_m = np.stack(np.meshgrid(*np.linspace(bounds_m[:2], bounds_m[2:], CHOICE_CELLS).T), -1).reshape(-1, 2)
     least, best, window = np.full(len(grid_m), np.inf), np.full(len(grid_m), -1), shapely.box(*bounds_m)
     for place, shape in shapes.items():
-        if place not in registration.unreadable and (view := registration.photos[place].view) and shape.intersects(window):
+        if (
+            place not in registration.unreadable
+            and (view := registration.photos[place].view)
+            and shape.intersects(window)
+        ):
             cells = np.flatnonzero(shapely.intersects_xy(shape, *grid_m.T))
             off = _off_centre(view, view.to_pixels(grid_m[cells]))
             better = cells[off < least[cells]]
@@ -58,7 +62,9 @@ def _needed(registration: Registration, shapes: dict[int, Shape], bounds_m: Floa
     return np.unique(best[best >= 0]).tolist()
 
 
-def _laid(photo: Placement, view: View, mesh_m: Floats, size: tuple[int, int], progress: Progress) -> tuple[Pixels, Floats]:
+def _laid(
+    photo: Placement, view: View, mesh_m: Floats, size: tuple[int, int], progress: Progress
+) -> tuple[Pixels, Floats]:
     """A photo's pixels on a piece of the mosaic, and their weights."""
     mesh_px = view.to_pixels(mesh_m)
     shown = view.bounds.contains(mesh_px)
@@ -77,9 +83,9 @@ def _laid(photo: Placement, view: View, mesh_m: Floats, size: tuple[int, int], p
     def spread(values: Floats) -> Floats:
         # The mesh has a spare point on every side, since resizing does not extrapolate.
         full = cv2.resize(values.astype(np.float32), None, fx=MESH_PX, fy=MESH_PX)
-        return np.asarray(full[MESH_PX : MESH_PX + size[1], MESH_PX : MESH_PX + size[0]], np.float32)
+        return np.ascontiguousarray(full[MESH_PX : MESH_PX + size[1], MESH_PX : MESH_PX + size[0]], np.float32)
 
-    colours = cv2.remap(pixels, spread(mesh), np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    colours = cv2.remap(pixels, spread(mesh[..., 0]), spread(mesh[..., 1]), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(colours, np.uint8), spread(weights)
 
 
@@ -96,7 +102,9 @@ def lay_photos(
         outline &= shapely.box(*whole.grown(2).xyxy)
         if not photo.view or not outline.area or not (part := Window.around(np.array(outline.bounds)) & whole).area:
             continue
-        steps = (np.arange(low - MESH_PX / 2, high + 2 * MESH_PX, MESH_PX) for low, high in np.reshape(part.xyxy, (2, 2)).T)
+        steps = (
+            np.arange(low - MESH_PX / 2, high + 2 * MESH_PX, MESH_PX) for low, high in np.reshape(part.xyxy, (2, 2)).T
+        )
         mesh_m = corner_m + np.stack(np.meshgrid(*steps), -1) * step_m
         inside = np.zeros((part.height, part.width), np.uint8)
         rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(outline))]
@@ -116,7 +124,9 @@ def overview(project: Project, registration: Registration, progress: Progress) -
     if not shapes:
         return None
     sources = [image.source for image in registration.flight.images], sorted(registration.unreadable)
-    digest = hashlib.blake2b(repr(sources).encode() + shapely.get_coordinates(list(shapes.values())).tobytes()).hexdigest()
+    digest = hashlib.blake2b(
+        repr(sources).encode() + shapely.get_coordinates(list(shapes.values())).tobytes()
+    ).hexdigest()
     path = project.cache_folder / "flights" / f"{registration.flight.images[0].id}-mosaic.npz"
     if (kept := recall(path)) and kept["digest"] == digest:
         return Mosaic(kept["bounds_m"], kept["rgba"])

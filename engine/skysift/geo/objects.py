@@ -78,7 +78,7 @@ def describe_objects(
     seen = np.bincount(numbers)
     count = len(seen)
     _, ballots = np.unique(np.column_stack([numbers, sightings.boxes.class_ids]), axis=0, return_inverse=True)
-    class_ids = sightings.boxes.class_ids[best_rows(numbers, np.bincount(ballots, weights)[ballots])]
+    class_ids = sightings.boxes.class_ids[best_rows(numbers, np.bincount(ballots, weights).astype(float)[ballots])]
     in_class = np.where(sightings.boxes.class_ids == class_ids[numbers], 1, 1e-3)
     best = best_rows(numbers, weights * in_class * np.where(np.isnan(located.size_m[:, 0]), 1e-3, 1))
     precision = np.where(sightings.is_cut, 0.02, 1) / np.nan_to_num(located.error_m, nan=1) ** 4

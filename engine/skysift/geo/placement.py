@@ -10,8 +10,8 @@ from skysift.core.arrays import Floats
 from skysift.core.boxes import centres
 from skysift.geo.footprints import reach_m
 from skysift.geo.frame import Frame
-from skysift.geo.views import PhotoView, View
 from skysift.geo.lens import ground_m_per_px
+from skysift.geo.views import PhotoView, View
 from skysift.imagery.attitude import angles_of
 from skysift.store.images import ImageRecord
 
@@ -87,7 +87,9 @@ class Placement:
         if not view:
             radius_m = self.position_error_m + reach_m(self.image.camera, self.image.bounds)
             error_m = np.full(count, radius_m if self.basis == Basis.CAMERA else np.nan)
-            return Located(np.tile(self.camera_m, (count, 1)), error_m, np.full((count, 2), np.nan), [self.basis] * count)
+            return Located(
+                np.tile(self.camera_m, (count, 1)), error_m, np.full((count, 2), np.nan), [self.basis] * count
+            )
         ground_m = view.to_ground(centres(xyxy))
         error_m = np.where(np.isnan(ground_m[:, 0]), np.nan, self.position_error_m)
         if isinstance(view, PhotoView):

@@ -117,7 +117,10 @@ def read_tags(flight: Flight) -> Tags:
                 )
     cameras = [image.camera for image in images]
     tilted = np.array(
-        [STRAIGHT_DOWN if c.pitch_deg is None else rotation(c.yaw_deg or 0, c.pitch_deg, c.roll_deg or 0) for c in cameras]
+        [
+            STRAIGHT_DOWN if c.pitch_deg is None else rotation(c.yaw_deg or 0, c.pitch_deg, c.roll_deg or 0)
+            for c in cameras
+        ]
     )
     heading_rad = headings_rad(tilted)
     diagonals_px = np.array([max(math.hypot(*image.bounds.size_at(1)), 1) for image in images])
@@ -130,11 +133,17 @@ def read_tags(flight: Flight) -> Tags:
         terrain_problem,
         gps_m,
         np.array([camera.height_m for camera in cameras], float),
-        np.array([np.nan if c.yaw_deg is None else math.radians(c.yaw_deg) if c.pitch_deg is None else heading
-                  for c, heading in zip(cameras, heading_rad, strict=True)]),
+        np.array(
+            [
+                np.nan if c.yaw_deg is None else math.radians(c.yaw_deg) if c.pitch_deg is None else heading
+                for c, heading in zip(cameras, heading_rad, strict=True)
+            ]
+        ),
         turned(tilted, -heading_rad),
         np.array([np.nan if camera.pitch_deg is None else 1 for camera in cameras]),
-        np.where(np.isnan(focal_px), diagonals_px * (np.median(known) if len(known) else WIDE_FOCAL_BY_DIAGONAL), focal_px),
+        np.where(
+            np.isnan(focal_px), diagonals_px * (np.median(known) if len(known) else WIDE_FOCAL_BY_DIAGONAL), focal_px
+        ),
     )
 
 

@@ -148,7 +148,9 @@ def _registration(flight: Flight, tags: Tags, solution: Solution) -> Registratio
     pairs = solution["pairs"]
     rows = np.split(solution["ties"].astype(float), np.cumsum(pairs[:, 2]))
     ties = {(a, b): tied for (a, b, _), tied in zip(pairs.tolist(), rows, strict=False)}
-    unreadable = {place for place, image in enumerate(flight.images) if image.problem} | {*solution["unreadable"].tolist()}
+    unreadable = {place for place, image in enumerate(flight.images) if image.problem} | {
+        *solution["unreadable"].tolist()
+    }
     return Registration(flight, tags.frame, photos, ties, mended, unreadable, tags.terrain_problem)
 
 

@@ -1,6 +1,7 @@
 """Every box of a flight, with its place on the ground."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _in_group(photo: Placement, boxes: Boxes) -> tuple[Floats, Floats]:
 
 
 def gather_sightings(registration: Registration, evidence: Evidence) -> Sightings:
-    rows, nothing = [], Boxes.of()
+    rows, nothing = list[tuple[Boxes, Located, tuple[Any, ...]]](), Boxes.of()
     for place, photo in enumerate(registration.photos):
         image = photo.image
         labels = evidence.labels.get(image.id, nothing).objects
@@ -78,4 +79,6 @@ def gather_sightings(registration: Registration, evidence: Evidence) -> Sighting
     parts = zip(*(row[2] for row in rows), strict=True)
     keys, is_label, is_cut, in_group_m, radii_m, said = map(np.concatenate, parts)
     boxes, located = Boxes.join(row[0] for row in rows), Located.join([row[1] for row in rows])
-    return Sightings(keys[:, 0], keys[:, 1], boxes, is_label, is_cut, located, in_group_m, radii_m, said[:, 0], said[:, 1])
+    return Sightings(
+        keys[:, 0], keys[:, 1], boxes, is_label, is_cut, located, in_group_m, radii_m, said[:, 0], said[:, 1]
+    )

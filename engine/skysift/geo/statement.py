@@ -15,9 +15,9 @@ from skysift.store.classes import ObjectClass
 COLUMNS = ("Class", "Objects", "Without those that may have moved", "Unreviewed", "Less sure")
 SIDE_BY_SIDE = "Each flight is counted by itself. They may show the same objects, so do not add them up."
 UNPLACED = {
-    Basis.CAMERA: "only the camera's position, with a radius that covers the photo. Set the flight's height and heading",
+    Basis.CAMERA: "only the camera's position, since the photos lack a height, a heading or a focal length",
     Basis.HORIZON: "no position, being too near the horizon",
-    Basis.NO_CRS: "no position, since the image's coordinate system is unknown. Put its .prj file beside it and add it again",
+    Basis.NO_CRS: "no position, since the coordinate system is unknown. Add the image again with its .prj file",
     Basis.NO_GPS: "no position, since the photos have no GPS",
 }
 
@@ -94,19 +94,21 @@ def _of_the_objects(counted: FlightCount, names: list[str], most: int | None) ->
     if registration.terrain_problem:
         yield f"The ground was taken as level. {registration.terrain_problem}"
     if less_sure := int(objects.less_sure.sum()):
-        yield f"The count is less sure for {some(less_sure, 'object')} in photos that could not be registered to each other."
+        yield f"The count is less sure for {some(less_sure, 'object')} in photos that could not be registered."
     bases = Counter(counted.sightings.located.basis[row] for row in objects.best.tolist())
     for basis, words in UNPLACED.items():
         if bases[basis]:
             yield f"{some(bases[basis], 'object has', 'objects have')} {words}."
     if counted.doubles:
-        yield f"Not counted: {some(counted.doubles, 'second box', 'second boxes')} that the detector drew on one object."
+        yield f"Not counted: {some(counted.doubles, 'second box', 'second boxes')} on the same object."
 
 
 def state(count: Count, counted: FlightCount, *, in_full: bool = False) -> Statement:
     """Long lists of photos are cut short unless wanted `in_full`."""
     objects, partial = counted.objects, not counted.coverage.complete or bool(counted.left_out)
-    columns = np.column_stack([np.ones(len(objects), bool), ~objects.may_have_moved, ~objects.reviewed, objects.less_sure])
+    columns = np.column_stack(
+        [np.ones(len(objects), bool), ~objects.may_have_moved, ~objects.reviewed, objects.less_sure]
+    )
     tallies = [
         Tally(known, tuple(columns[objects.class_ids == known.id].sum(0).tolist()))
         for known in count.classes.values()
@@ -118,7 +120,8 @@ def state(count: Count, counted: FlightCount, *, in_full: bool = False) -> State
         answer += f", or {standing:,} without those that may have moved"
     basis = "Labels only: unreviewed suggestions are not counted."
     if count.with_suggestions:
-        basis = f"{total - unreviewed:,} labelled, and {unreviewed:,} from unreviewed suggestions that score {count.threshold:g} or more."
+        suggested = f"{unreviewed:,} from unreviewed suggestions that score {count.threshold:g} or more"
+        basis = f"{total - unreviewed:,} labelled, and {suggested}."
     names, most = [image.path.name for image in counted.flight.images], None if in_full else wording.MOST_RUNS
     cautions = [*_of_the_search(count, counted, names, most), *_of_the_objects(counted, names, most)]
     if partial:

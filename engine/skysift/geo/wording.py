@@ -26,7 +26,9 @@ def some(count: int, noun: str, plural: str = "") -> str:
 
 def runs(places: Sequence[int], names: Sequence[str], most: int | None = MOST_RUNS) -> str:
     """The names at these places, with neighbours given as ranges."""
-    found = [[place for _, place in run] for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])]
+    found = [
+        [place for _, place in run] for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0])
+    ]
     words = [names[run[0]] if len(run) == 1 else f"{names[run[0]]} to {names[run[-1]]}" for run in found]
     return ", ".join(words[:most]) + (" and others" if most and len(words) > most else "")
 

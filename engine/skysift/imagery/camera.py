@@ -72,7 +72,9 @@ class Maker:
 MAKERS = {
     "DJI": Maker(("drone-dji:gimbalyawdegree", "drone-dji:gimbalpitchdegree", "drone-dji:gimbalrolldegree")),
     "Autel": Maker(("drone:gimbalyawdegree", "drone:gimbalpitchdegree", "drone:gimbalrolldegree")),
-    "Parrot": Maker(("drone-parrot:camerayawdegree", "drone-parrot:camerapitchdegree", "drone-parrot:camerarolldegree")),
+    "Parrot": Maker(
+        ("drone-parrot:camerayawdegree", "drone-parrot:camerapitchdegree", "drone-parrot:camerarolldegree")
+    ),
     "Pix4D": Maker(("camera:yaw", "camera:pitch", "camera:roll"), of_airframe=True),
     "senseFly": Maker(("sensefly:heading", "sensefly:pitchangle", "sensefly:rollangle"), of_airframe=True),
 }

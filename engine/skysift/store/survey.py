@@ -67,7 +67,9 @@ class SurveyEdits:
             connection.execute(identities.delete().where(among(identities.c.id, replaced_ids)))
             absorbed = among(identities.c.number, absorbed_numbers)
             connection.execute(identities.update().where(absorbed).values(number=number))
-            insert_columns(connection, identities, image_id=np.asarray(image_ids), **corner_columns(xyxy), number=number)
+            insert_columns(
+                connection, identities, image_id=np.asarray(image_ids), **corner_columns(xyxy), number=number
+            )
 
     def area(self) -> dict[str, Any] | None:
         with self._database.reading() as connection:
