@@ -45,6 +45,7 @@ ACTIONS = (
     ),
     in_view("box.delete", "Reject or delete", "deciding.delete", ("Del", "Backspace"), "Edit", "close"),
     Action("box.occlusion", "Cycle occlusion", "editor.cycle_occlusion", ("Q",), "Edit"),
+    in_view("box.coordinates", "Copy coordinates", "position.copy", ("Ctrl+C",), "Edit", "content-copy"),
     Action("class.named", "Choose a class by name", "side.classes.choose_by_name", ("E",), "Edit"),
     Action("class.up", "Move the class up", "side.classes.move_chosen", ("Alt+Up",), arguments=(-1,)),
     Action("class.down", "Move the class down", "side.classes.move_chosen", ("Alt+Down",), arguments=(1,)),
