@@ -64,21 +64,27 @@ def export(
         int | None, typer.Option("--slice", help="Cut images into squares of this many pixels.")
     ] = None,
     overlap: Annotated[float, typer.Option(help="The share of a slice's side that its neighbour shows too.")] = 0.2,
+    assign: Annotated[
+        bool, typer.Option("--assign-splits", help="First divide done photos into training and validation sets.")
+    ] = False,
 ) -> None:
     """Export labels and their images to a new folder."""
-    from skysift.formats.cuts import Photos
+    from skysift.formats.cuts import Photos, Slicing
     from skysift.formats.exporting import export_labels
     from skysift.store.project import Project
 
-    with Project(project, read_only=True) as opened, console_progress() as progress:
+    with Project(project, read_only=not assign) as opened, console_progress() as progress:
+        if assign:
+            from skysift.evaluation.validation_set import assign_splits
+
+            progress.notice(assign_splits(opened).sentence)
         result = export_labels(
             opened,
             out,
             format_name,
             min_score=suggestions,
             photos=Photos(photos),
-            slice_px=slice_px,
-            overlap=overlap,
+            slicing=None if slice_px is None else Slicing(slice_px, overlap),
             progress=progress,
         )
     typer.echo("\n  ".join([result.headline, *result.notes]))

@@ -2,4 +2,21 @@
 
 from skysift_app.shell.action import Action
 
-ACTIONS = (Action("file.add", "Add photos…", "workspace.exchange.choose_imagery", (), "File", "image-plus-outline"),)
+ACTIONS = (
+    Action(
+        "file.add", "Add a folder of photos…", "workspace.exchange.choose_imagery", (), "File", "image-plus-outline"
+    ),
+    Action("file.add_files", "Add photos…", "workspace.exchange.choose_photos", (), "File"),
+    Action(
+        "file.import",
+        "Import a folder of labels…",
+        "workspace.exchange.choose_label_folder",
+        ("Ctrl+I",),
+        "File",
+        "import",
+    ),
+    Action(
+        "file.import_file", "Import a label file…", "workspace.exchange.choose_label_files", ("Ctrl+Shift+I",), "File"
+    ),
+    Action("file.export", "Export labels…", "workspace.exchange.export", ("Ctrl+E",), "File", "export"),
+)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
-from pydantic import ConfigDict, FailFast, TypeAdapter, with_config
+from pydantic import FailFast, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from skysift.core.boxes import IGNORE, Occlusion
@@ -17,7 +17,7 @@ from skysift.formats.incoming import NO_AREA, POLYGONS, ROTATED, SCORED, Corners
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import IGNORE_NAME, occlusion_named
 from skysift.formats.outgoing import Picture, Writing
-from skysift.formats.text import read_json, write_text
+from skysift.formats.text import LENIENT, read_json, write_text
 
 
 class _Image(TypedDict):
@@ -44,7 +44,7 @@ class _Annotation(TypedDict):
     attributes: NotRequired[Any]
 
 
-@with_config(ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False))
+@with_config(LENIENT)
 class _File(TypedDict):
     images: Annotated[list[_Image], FailFast()]
     categories: NotRequired[Annotated[list[_Category], FailFast()]]
@@ -147,5 +147,10 @@ def _write(writing: Writing) -> None:
 
 
 FORMAT = LabelFormat(
-    "coco", "COCO", (".json",), re.compile(r'"(images|annotations|categories)"\s*:\s*\['), _read, _write
+    "coco",
+    "COCO",
+    (".json",),
+    re.compile(r'\A\s*\{.*?"(images|annotations|categories)"\s*:\s*\[', re.DOTALL),
+    _read,
+    _write,
 )

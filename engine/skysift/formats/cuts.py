@@ -1,5 +1,6 @@
 """Choosing what an export holds: which images or slices of them, with which boxes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -29,6 +30,26 @@ class Photos(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Slicing:
+    """Squares spread evenly over an image. Neighbours share at least `overlap` of their side."""
+
+    side_px: int
+    overlap: float = 0.2
+
+    def __post_init__(self) -> None:
+        if not (self.side_px >= MIN_SLICE_PX and 0 <= self.overlap <= 0.9):
+            raise InputError(f"Slices must be at least {MIN_SLICE_PX} pixels wide, and overlap by 0 to 0.9 of that.")
+
+    def windows(self, area: Window) -> list[Window]:
+        xs, ys = self._starts(area.x1, area.width), self._starts(area.y1, area.height)
+        return [Window(x, y, x + self.side_px, y + self.side_px) & area for y in ys for x in xs]
+
+    def _starts(self, first: int, length: int) -> list[int]:
+        spare, step = max(length - self.side_px, 0), int(self.side_px * (1 - self.overlap))
+        return np.linspace(first, first + spare, math.ceil(spare / step) + 1).round().astype(int).tolist()
+
+
+@dataclass(frozen=True, slots=True)
 class Cut:
     """An image or a slice of one. Boxes are in its own pixels, with places in the list of classes for ids."""
 
@@ -44,11 +65,9 @@ class Cut:
 
 
 def plan_cuts(
-    project: Project, min_score: float | None, photos: Photos, slice_px: int | None, overlap: float, notes: Tally
+    project: Project, min_score: float | None, photos: Photos, slicing: Slicing | None, notes: Tally
 ) -> tuple[list[str], list[Cut]]:
     """The names of the classes, and what to write."""
-    if slice_px is not None and not (slice_px >= MIN_SLICE_PX and 0 <= overlap <= 0.9):
-        raise InputError(f"Slices must be at least {MIN_SLICE_PX} pixels wide, and overlap by 0 to 0.9 of their side.")
     classes, images, splits = project.classes.all(), project.images.all(), project.ground.splits()
     labels, patches, suggested, searched = project.labels.by_image(), dict[int, list[Patch]](), {}, set[int]()
     for patch in project.ground.patches():
@@ -67,10 +86,10 @@ def plan_cuts(
         boxes = Boxes.join(source[image.id] for source in (labels, suggested) if image.id in source)
         boxes = replace(boxes, class_ids=np.array([places[id_] for id_ in boxes.class_ids.tolist()], int))
         own = patches.get(image.id, [])
-        for cut in _cuts_of(image, boxes, own, splits.get(image.id), slice_px, overlap):
+        for cut in _cuts_of(image, boxes, own, splits.get(image.id), slicing):
             kind = "Photos" if cut.is_whole else "Slices"
             begun = len(cut.boxes) or image.id in searched
-            if not (cut.done or photos is Photos.ALL or (photos is Photos.LABELLED and begun)):
+            if not (cut.done or photos == Photos.ALL or (photos == Photos.LABELLED and begun)):
                 notes.add(f"{kind} that are not done, left out")
                 continue
             cuts.append(cut)
@@ -88,33 +107,23 @@ def _cuts_of(
     boxes: Boxes,
     patches: Sequence[Patch],
     split: Split | None,
-    slice_px: int | None,
-    overlap: float,
+    slicing: Slicing | None,
 ) -> Iterator[Cut]:
     whole = next((patch for patch in patches if patch.window == image.bounds), None)
-    if not slice_px or max(image.bounds.size_at(1)) <= slice_px:
+    if not slicing or max(image.bounds.size_at(1)) <= slicing.side_px:
         yield Cut(image, image.bounds, _seen_in(image.bounds, boxes), split, bool(whole))
         return
     # Finished rectangles are sliced on their own, so that no slice of one takes in unfinished ground.
     finished = [whole] if whole else patches
-    windows = {w: (patch.split, True) for patch in finished for w in _slices(patch.window, slice_px, overlap)}
+    windows = {w: (patch.split, True) for patch in finished for w in slicing.windows(patch.window)}
     if not whole:
         ground = shapely.union_all([shapely.box(*patch.window.xyxy) for patch in finished])
-        rest = (w for w in _slices(image.bounds, slice_px, overlap) if not ground.covers(shapely.box(*w.xyxy)))
+        rest = (w for w in slicing.windows(image.bounds) if not ground.covers(shapely.box(*w.xyxy)))
         windows |= dict.fromkeys(rest, (split, False))
     with open_image(image.source) as reader:
         for window, (own_split, done) in windows.items():
             if len(seen := _seen_in(window, boxes)) or reader.has_ground(window):
                 yield Cut(image, window, seen, own_split, done)
-
-
-def _slices(area: Window, side_px: int, overlap: float) -> list[Window]:
-    def starts(first: int, length: int) -> list[int]:
-        spare, step = max(length - side_px, 0), int(side_px * (1 - overlap))
-        return np.linspace(first, first + spare, -(-spare // step) + 1).round().astype(int).tolist()
-
-    xs, ys = starts(area.x1, area.width), starts(area.y1, area.height)
-    return [Window(x, y, x + side_px, y + side_px) & area for y in ys for x in xs]
 
 
 def _seen_in(window: Window, boxes: Boxes) -> Boxes:

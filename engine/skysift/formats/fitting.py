@@ -12,19 +12,19 @@ from skysift.core.window import Window
 from skysift.formats.incoming import Sheet
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts
+from skysift.imagery.orientation import BY_TAG, Orientation, read_orientation
+from skysift.imagery.photo import read_header
 from skysift.imagery.reader import PHOTO_SUFFIXES
 
-# For each sideways EXIF orientation: after x and y change places, whether each runs backwards.
-SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 ASPECT_TOLERANCE = 0.01
 ROUNDING_PX = 0.01
 
 
-def orientation(path: Path) -> int:
+def orientation_of(path: Path) -> Orientation:
     if path.suffix.lower() not in PHOTO_SUFFIXES:
-        return 1
-    with Image.open(path) as image:
-        return value if (value := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9) else 1
+        return read_orientation(path)
+    with read_header(path) as image:
+        return BY_TAG.get(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1), Orientation())
 
 
 def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str, int], notes: Tally) -> Boxes | None:
@@ -40,7 +40,7 @@ def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str
         parts.append(boxes[np.array(named, bool)])
     boxes = Boxes.join(parts)
     clipped = Window(0, 0, facts.width, facts.height).clip(boxes.xyxy)
-    sized, kept = (boxes.sizes_px > 0).all(1), (clipped[:, 2:] - clipped[:, :2] >= ROUNDING_PX).all(1)
+    sized, kept = (boxes.sizes_px > 0).all(1), np.min(clipped[:, 2:] - clipped[:, :2], axis=1) >= ROUNDING_PX
     notes.add("Boxes with no width or height left out", int((~sized).sum()), name)
     notes.add("Boxes outside their photo left out", int((sized & ~kept).sum()), name)
     notes.add("Boxes clipped to their photo", int((abs(clipped - boxes.xyxy)[kept] > ROUNDING_PX).any(1).sum()), name)
@@ -65,7 +65,8 @@ def _in_pixels(sheet: Sheet, facts: ImageFacts, notes: Tally) -> Floats | None:
     if sheet.relative:
         points *= shown
     elif sheet.size and sheet.size != shown:
-        if sheet.size == shown[::-1] and (backwards := SIDEWAYS.get(orientation(facts.path))):
+        if sheet.size == shown[::-1] and (turn := orientation_of(facts.path)).transposed:
+            backwards = turn.mirrored_x, turn.mirrored_y
             points = np.where(backwards, shown - points[..., ::-1], points[..., ::-1])
             notes.add("Photos whose boxes were turned to match their EXIF orientation", example=facts.path.name)
         elif min(sheet.size) >= 1 and _alike(sheet.size[0] / sheet.size[1], shown[0] / shown[1]):

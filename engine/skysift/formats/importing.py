@@ -1,6 +1,6 @@
 """Putting labels that were read into a project: all or nothing, as one undo step."""
 
-import os
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.boxes import IGNORE, Boxes
+from skysift.core.files import replacing
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.formats.naming import IGNORE_NAME
+from skysift.formats.naming import IGNORE_NAME, common_folder
 from skysift.formats.reading import LabelledImage, LabelSet, read_labels
 from skysift.formats.tally import Tally, counted
+from skysift.imagery.discovery import ImageFacts
 from skysift.store.ground import Split
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
@@ -65,7 +67,7 @@ def import_labels(
     return apply_labels(project, found, split=split, existing=existing, progress=progress)
 
 
-def default_class_map(found: LabelSet) -> dict[str, str | None]:
+def default_class_map(found: LabelSet) -> dict[str, str]:
     """Each class keeps its name. Objects of a class missing from the user's list must not be learnt as background."""
     wanted = {name.casefold(): name for name in found.wanted_classes or found.classes}
     return {name: wanted.get(name.casefold(), IGNORE_NAME) for name in found.classes}
@@ -106,7 +108,7 @@ def apply_labels(
     progress, notes = progress or Progress(), Tally()
     with project.edit(f"Import {found.format.title} labels"):
         pairs = list(zip(found.images, known_images(project, found), strict=True))
-        untouchable = worked_on(project) if existing is Existing.KEEP else set()
+        untouchable = worked_on(project) if existing == Existing.KEEP else set()
         if split:
             before_splits = project.ground.splits()
             moved = {record.id: split for _, record in pairs if record and before_splits.get(record.id) != split}
@@ -116,10 +118,10 @@ def apply_labels(
         taken = [(image, record) for image, record in pairs if not record or record.id not in untouchable]
         notes.add("Photos left as they were, because they already have labels or are done", len(pairs) - len(taken))
         before = len(project.classes.all())
-        new = [image.facts for image, record in taken if not record]
+        new = [_kept(project, found, image.facts) for image, record in taken if not record]
         if taken:
-            class_ids = _class_ids(project, found, default_class_map(found) | dict(class_map or {}))
-            new_ids = iter(project.images.add(_common_folder(found.root, [facts.path for facts in new]), new))
+            class_ids = _class_ids(project, found, {**default_class_map(found), **(class_map or {})})
+            new_ids = iter(project.images.add(common_folder([facts.path for facts in new]), new))
             images = {record.id if record else next(new_ids): image for image, record in taken}
             added = _store_boxes(project, images, class_ids, existing, notes, progress)
             _store_ground(project, images, split, mark_done)
@@ -129,8 +131,14 @@ def apply_labels(
     return Imported(found.format.title, len(taken), len(new), added if taken else 0, new_classes, lines)
 
 
-def _common_folder(root: Path, paths: Sequence[Path]) -> Path:
-    return Path(*os.path.commonprefix([path.parent.parts for path in paths])) if paths else root
+def _kept(project: Project, found: LabelSet, facts: ImageFacts) -> ImageFacts:
+    """A photo that was inside a label file is copied into the project."""
+    if not (found.scratch and facts.path.is_relative_to(Path(found.scratch.name).resolve())):
+        return facts
+    target = project.imagery_folder / facts.fingerprint[:8] / facts.path.name
+    with replacing(target) as draft:
+        shutil.copyfile(facts.path, draft)
+    return replace(facts, path=target)
 
 
 def _class_ids(project: Project, found: LabelSet, class_map: ClassMap) -> list[int]:
@@ -161,10 +169,10 @@ def _store_boxes(
         notes.add("Boxes that became ignore regions by their class", turned)
         boxes = boxes[boxes.class_ids != LEFT_OUT]
         if old := stored.get(image_id):
-            least_iou = SAME_BOX_IOU if existing is Existing.ADD else 0.999
+            least_iou = SAME_BOX_IOU if existing == Existing.ADD else 0.999
             mine, theirs, _ = overlapping_pairs(boxes.xyxy, old.xyxy, least_iou)
             same = boxes.class_ids[mine] == old.class_ids[theirs]
-            if existing is Existing.REPLACE:
+            if existing == Existing.REPLACE:
                 same &= boxes.occlusion[mine] == old.occlusion[theirs]
                 stale += np.delete(old.ids, theirs[same]).tolist()
             notes.add("Boxes that were already there", len(set(mine[same].tolist())))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 from skysift.core.boxes import Occlusion
 from skysift.core.progress import Progress
@@ -30,6 +31,8 @@ class Sheet:
     """As the file gives it. None means the image that is named like the file."""
     size: tuple[float, float] | None = None
     """The width and height that the file takes the image to have."""
+    image: Path | None = None
+    """Set by a reader that has found the image itself."""
     relative: bool = False
     """Whether positions run from 0 to 1 across the image."""
     split: Split | None = None
@@ -59,6 +62,12 @@ class Reading:
     """Those that the files declare, in order, used or not."""
     sheets: list[Sheet] = field(default_factory=list)
     notes: Tally = field(default_factory=Tally)
+    scratch: TemporaryDirectory[str] | None = None
+    """Holds photos that were inside label files, for as long as anything refers to it."""
+
+    def new_scratch_folder(self) -> Path:
+        self.scratch = self.scratch or TemporaryDirectory(prefix="skysift-")
+        return Path(mkdtemp(dir=self.scratch.name)).resolve()
 
     def each_file(self) -> Iterator[Path]:
         return self.progress.track("Reading labels", self.files)
@@ -88,12 +97,9 @@ def bounds(xs: Sequence[float], ys: Sequence[float]) -> Corners:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def is_upright(xs: Sequence[float], ys: Sequence[float]) -> bool:
-    """Whether an outline is just the corners of a box."""
-    return len(set(xs)) <= 2 and len(set(ys)) <= 2 and len(set(zip(xs, ys, strict=True))) != 3
-
-
 def rotated_bounds(corners: Corners, clockwise_degrees: float, about: tuple[float, float]) -> Corners:
+    if not clockwise_degrees:
+        return corners
     turn, pivot = cmath.rect(1, math.radians(clockwise_degrees)), complex(*about)
     points = [(complex(x, y) - pivot) * turn + pivot for x in corners[::2] for y in corners[1::2]]
     return bounds([point.real for point in points], [point.imag for point in points])

@@ -16,10 +16,13 @@ class LabelFormat:
     signature: re.Pattern[str]
     """Found near the start of this format's files."""
     read: Callable[[Reading], None]
-    write: Callable[[Writing], None] | None = None
+    write: Callable[[Writing], None]
     images_folder: str = "{part}"
     file_per_image: bool = False
     markers: tuple[str, ...] = ()
     """Patterns for the names of files that describe a data set of this format and hold no labels."""
     holds_occlusion: bool = True
     holds_ignore_regions: bool = True
+    plain_pixels: bool = False
+    """Whether its readers need three 8-bit bands."""
+    on_map: bool = False

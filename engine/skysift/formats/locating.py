@@ -10,7 +10,9 @@ from pathlib import Path, PureWindowsPath
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
-from skysift.imagery.discovery import fingerprint, is_image
+from skysift.imagery.discovery import PASSED_OVER_FOLDERS, is_image
+from skysift.imagery.fingerprint import fingerprint
+from skysift.imagery.reader import RASTER_SUFFIXES
 
 LABEL_FOLDERS = frozenset({"labels", "annotations", "labeltxt"})
 IMAGE_FOLDERS = frozenset({"images", "jpegimages"})
@@ -32,7 +34,7 @@ def walk(folder: Path, progress: Progress, max_depth: int | None = None) -> Iter
             continue
         seen.add(real)
         deep = len(here.parts) - len(folder.parts) == max_depth
-        folders[:] = sorted(n for n in folders if not (deep or n.startswith(".") or n.endswith(".skysift")))
+        folders[:] = sorted(n for n in folders if not (deep or PASSED_OVER_FOLDERS.fullmatch(n)))
         yield from (here / name for name in sorted(names) if not name.startswith((".", "~$")))
 
 
@@ -90,20 +92,30 @@ class ImageFinder:
     def _next_door(self) -> Index:
         return _index(itertools.islice(walk(self._root.parent, self._progress, SIBLING_DEPTH), MAX_SIBLING_FILES))
 
-    def tiers(self) -> Iterator[Index]:
+    def _tiers(self) -> Iterator[Index]:
         yield self._own
         yield self._known
         yield self._next_door
 
+    def rasters(self) -> Iterator[list[Path]]:
+        """Those that a map layer may lie on, in order of likelihood: it says where it is, but not on which."""
+
+        def among(index: Index) -> list[Path]:
+            return [path for paths in index.values() for path in paths if path.suffix.lower() in RASTER_SUFFIXES]
+
+        yield among(self._known)
+        yield among(self._own)
+        yield among(self._next_door)
+
     def has_image_for(self, file: Path) -> bool:
-        return any(_key(file.stem) in index for index in self.tiers())
+        return any(_key(file.stem) in index for index in self._tiers())
 
     def find(self, file: Path, image_name: str | None, *, or_like_file: bool = False) -> tuple[Rank, Path] | None:
         """The image, with a rank that is higher the better it fits."""
         given = PureWindowsPath(image_name or file.name)
         # Files are often renamed in pairs, which leaves an old name inside the label file.
         stems = [file.stem] * (or_like_file or not image_name) + [given.stem, given.name]
-        for tier, index in enumerate(self.tiers()):
+        for tier, index in enumerate(self._tiers()):
             if candidates := next((index[key] for key in map(_key, stems) if key in index), None):
                 ranked = sorted(((self._rank(file, given, path), path) for path in candidates), reverse=True)
                 rank, best = ranked[0]

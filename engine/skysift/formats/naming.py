@@ -1,7 +1,6 @@
 """What names say: of splits, of ignore regions, of occlusion. And names that do not collide."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -13,6 +12,24 @@ IGNORE_NAME = "__ignore__"
 """LabelMe's name for an ignore region, used in every format whose labels are free text."""
 UNFINISHED, UNSPLIT = "unfinished", "unsplit"
 CLASS_LIST = "classes.txt"
+CLASS_FIELDS = (
+    "label",
+    "class",
+    "class_name",
+    "label_name",
+    "category",
+    "category_name",
+    "species",
+    "classes",
+    "labels",
+    "type",
+    "object",
+    "name",
+    "class_id",
+    "category_id",
+)
+"""What the column or field of the class is called, likeliest first."""
+UNNAMED_CLASS = "object"
 # A test set must never be trained on, so it joins the validation set.
 _SPLITS = dict.fromkeys(("train", "training"), Split.TRAIN) | dict.fromkeys(
     ("val", "valid", "validation", "test", "testing"), Split.VALIDATION
@@ -47,9 +64,15 @@ def occlusion_name(level: int) -> str:
     return Occlusion(level).name.lower()
 
 
+def common_folder(paths: Sequence[Path]) -> Path:
+    """The deepest folder that holds them all, which is empty if they are on different drives."""
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    return Path(*(names[0] for names in itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
 def relative_names(paths: Sequence[Path]) -> list[str]:
-    """Each path from the deepest folder that holds them all, so that photos of one name stay apart."""
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    """Each path from the folder that holds them all, so that photos of one name stay apart."""
+    shared = len(common_folder(paths).parts)
     return [Path(*path.parts[shared:]).as_posix() for path in paths]
 
 

@@ -1,7 +1,7 @@
 """What a format's writer is given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skysift.core.boxes import IGNORE, Boxes
@@ -10,6 +10,7 @@ from skysift.formats.incoming import Corners
 from skysift.formats.naming import CLASS_LIST, IGNORE_NAME
 from skysift.formats.tally import Tally
 from skysift.formats.text import write_text
+from skysift.imagery.camera import Camera
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Picture:
     name: str
     bounds: Window
     boxes: Boxes
+    camera: Camera = field(default_factory=Camera)
 
     @property
     def stem(self) -> str:
@@ -43,5 +45,5 @@ class Writing:
             name = IGNORE_NAME if place == IGNORE else self.classes[place]
             yield name, corners, occlusion, round(score, 5) if score < 1 else None
 
-    def write_class_list(self) -> None:
-        write_text(self.folder / CLASS_LIST, "".join(f"{name}\n" for name in self.classes))
+    def write_class_list(self, name: str = CLASS_LIST) -> None:
+        write_text(self.folder / name, "".join(f"{known}\n" for known in self.classes))

@@ -1,10 +1,13 @@
 """Reading a set of label files and finding their images. Nothing is changed here."""
 
+import functools
+import itertools
 import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from skysift.core.boxes import IGNORE, Boxes
 from skysift.core.errors import InputError
@@ -13,13 +16,15 @@ from skysift.formats.class_lists import read_class_list
 from skysift.formats.fitting import fitted_boxes
 from skysift.formats.incoming import Reading, Sheet
 from skysift.formats.label_format import LabelFormat
-from skysift.formats.locating import ImageFinder, Rank
+from skysift.formats.locating import ImageFinder, Rank, walk
 from skysift.formats.naming import CLASS_LIST, IGNORE_NAME, UNFINISHED, split_named, words
-from skysift.formats.registry import FORMATS, format_named, marked_by, recognise
+from skysift.formats.registry import FORMATS, SUFFIXES, format_named, marked_by, recognise
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts, is_image, probe
 from skysift.store.ground import Split
 
+ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz")
+GLANCE_FILES = 200
 NOT_FOUND = "Photos that were not found, left out with their labels"
 
 
@@ -37,14 +42,14 @@ class LabelledImage:
 class LabelSet:
     """What was found, ready to be shown and then imported."""
 
-    root: Path
     format: LabelFormat
-    other_formats: list[LabelFormat]
     classes: list[str]
     wanted_classes: list[str] | None
     """The user's own list, if they gave one."""
     images: list[LabelledImage]
     notes: Tally
+    scratch: TemporaryDirectory[str] | None
+    """Where the photos are that were inside label files."""
 
     def count_by_class(self) -> Counter[int]:
         return Counter(Boxes.join(image.boxes for image in self.images).class_ids.tolist())
@@ -55,19 +60,25 @@ def read_labels(
     format_name: str | None = None,
     classes_file: Path | None = None,
     *,
+    only: Sequence[Path] = (),
     project_images: Sequence[Path] = (),
     progress: Progress | None = None,
 ) -> LabelSet:
-    """Read the label file at `path`, or all those of one format under it."""
+    """Read the label file at `path`, or those of one format under it: all of them, or `only` some."""
     progress, path = progress or Progress(), Path(os.path.abspath(path))  # noqa: PTH100 - links must stay as they are
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder")
+    if path.suffix.lower() in ARCHIVE_SUFFIXES and path.is_file():
+        raise InputError(f"{path} is an archive. Unpack it, and import the folder.")
     root = path if path.is_dir() else path.parent
     whole_folder = path.is_dir() or bool(marked_by(path)) or path.name == CLASS_LIST
     finder = ImageFinder(root, project_images, progress)
-    kinds = recognise(finder.files if whole_folder else [path], progress)
+    files = (
+        [file for file in finder.files if not only or any(map(file.is_relative_to, only))] if whole_folder else [path]
+    )
+    kinds = recognise(files, progress)
     present = [kind for kind, _ in Counter(filter(None, kinds.values())).most_common()]
-    chosen = format_named(format_name) if format_name else _likeliest(path, present, finder.files * whole_folder)
+    chosen = format_named(format_name) if format_name else _likeliest(path, present, files)
     wanted = read_class_list(classes_file) if classes_file else None
     if wanted == []:
         raise InputError(f"{classes_file} lists no classes. Write one name a line.")
@@ -84,9 +95,17 @@ def read_labels(
             f"{path}: none of its photos can be used. {'. '.join(reading.notes.lines())}. "
             "Put the photos beside the labels, or add them to the project first."
         )
-    if whole_folder and chosen.file_per_image:
+    if whole_folder and chosen.file_per_image and not only:
         images += _unlabelled_images(reading, images)
-    return LabelSet(root, chosen, others, reading.classes, wanted, images, reading.notes)
+    return LabelSet(chosen, reading.classes, wanted, images, reading.notes, reading.scratch)
+
+
+def format_at(path: Path, *, progress: Progress | None = None) -> LabelFormat | None:
+    """The format of the labels in a file or folder, if it holds any, judged by the first files."""
+    progress = progress or Progress()
+    files = (file for file in (walk(path, progress) if path.is_dir() else [path]) if file.suffix.lower() in SUFFIXES)
+    kinds = Counter(filter(None, recognise([*itertools.islice(files, GLANCE_FILES)], progress).values()))
+    return kinds.most_common(1)[0][0] if kinds else None
 
 
 def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]) -> LabelFormat:
@@ -116,7 +135,9 @@ def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder
 def _labelled_images(reading: Reading, chosen: LabelFormat) -> list[LabelledImage]:
     claims: dict[Path, list[tuple[Rank, Sheet]]] = {}
     for sheet in reading.progress.track("Finding photos", reading.sheets):
-        if found := reading.finder.find(sheet.file, sheet.image_name, or_like_file=chosen.file_per_image):
+        if sheet.image:
+            claims.setdefault(sheet.image, []).append(((), sheet))
+        elif found := reading.finder.find(sheet.file, sheet.image_name, or_like_file=chosen.file_per_image):
             claims.setdefault(found[1], []).append((found[0], sheet))
         else:
             reading.notes.add(NOT_FOUND, example=sheet.image_name or sheet.file.stem)
@@ -148,8 +169,9 @@ def _unlabelled_images(reading: Reading, labelled: Sequence[LabelledImage]) -> l
     """Photos that lie among the labelled ones with no label file. Nothing says that anyone has looked at them."""
     named = {image.facts.path for image in labelled}
     folders, stems = {path.parent for path in named}, {(file.stem.casefold()) for file in reading.files}
-    rest = [path for path in reading.finder.files if path.parent in folders and is_image(path)]
-    rest = [path for path in rest if path not in named and path.stem.casefold() not in stems]
+    resolved = functools.cache(Path.resolve)
+    rest = [resolved(path.parent) / path.name for path in reading.finder.files if is_image(path)]
+    rest = [path for path in rest if path.parent in folders and path not in named and path.stem.casefold() not in stems]
     readable = [
         facts for facts in map(probe, reading.progress.track("Checking other photos", rest)) if not facts.problem
     ]

@@ -5,19 +5,23 @@ from pathlib import Path
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
-from skysift.formats import coco, visdrone, voc, yolo
+from skysift.formats import box_csv, coco, cvat, dota, labelme, labelstudio, map_layers, visdrone, voc, yolo
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.text import head
 
-# Where two signatures fit one file, the earlier format has it.
-FORMATS = {module.FORMAT.name: module.FORMAT for module in (coco, voc, visdrone, yolo)}
+_MODULES = (coco, yolo, voc, visdrone, cvat, labelme, labelstudio, dota, box_csv)
+FORMATS = {known.name: known for known in (*(module.FORMAT for module in _MODULES), *map_layers.FORMATS)}
+OTHER_NAMES = {"geojson": "geojson-boxes", "x-anylabeling": "labelme", "label-studio": "labelstudio"}
+OTHER_NAMES |= dict.fromkeys(("gpkg", "geopackage"), "gpkg-boxes") | dict.fromkeys(
+    ("shp", "shapefile"), "shapefile-boxes"
+)
 SUFFIXES = frozenset(suffix for known in FORMATS.values() for suffix in known.suffixes)
 
 
 def format_named(name: str) -> LabelFormat:
-    if name.lower() not in FORMATS:
+    if (known := OTHER_NAMES.get(name.lower(), name.lower())) not in FORMATS:
         raise InputError(f"There is no format called '{name}'. Choose from {', '.join(FORMATS)}.")
-    return FORMATS[name.lower()]
+    return FORMATS[known]
 
 
 def marked_by(path: Path) -> LabelFormat | None:

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 import yaml
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from skysift.core.errors import InputError
 
@@ -24,6 +24,8 @@ MAX_YAML_BYTES = MEGABYTE
 MAX_DEPTH = 200
 """The depth at which pydantic's JSON parser stops, which XML and YAML are held to as well."""
 HEAD_BYTES = 65_536
+LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+"""Tools disagree on whether ids and names are numbers or text."""
 
 
 def check_size(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> None:
@@ -59,11 +61,22 @@ def read_json(path: Path, shape: TypeAdapter[T], title: str) -> T:
     try:
         return shape.validate_json(read_text(path))
     except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-    if "recursion limit" in first["msg"]:
-        raise _too_deep(path)
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
-    raise InputError(f"{path}{place and ', at '}{place}: {first['msg']}. Mend the file, or export it as {title} again.")
+        if "recursion limit" in error.errors(include_input=False)[0]["msg"]:
+            raise _too_deep(path) from None
+        raise InputError(f"{_first_fault(error, path)} Mend the file, or export it as {title} again.") from None
+
+
+def checked(value: object, shape: TypeAdapter[T], place: str) -> T:
+    try:
+        return shape.validate_python(value)
+    except ValidationError as error:
+        raise InputError(_first_fault(error, place)) from None
+
+
+def _first_fault(error: ValidationError, place: object) -> str:
+    first = error.errors(include_input=False)[0]
+    inner = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+    return f"{place}{inner and ', at '}{inner}: {first['msg']}."
 
 
 def read_xml(path: Path, root_tag: str) -> Element:

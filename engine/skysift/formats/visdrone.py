@@ -64,7 +64,7 @@ FORMAT = LabelFormat(
     "visdrone",
     "VisDrone",
     (".txt",),
-    re.compile(r"^ *(-?[\d.]+ *[,;\t] *){5}\d+( *[,;\t] *-?\d+){2}[,;\s]*$", re.MULTILINE),
+    re.compile(r"^ *+(-?[\d.]++ *+[,;\t] *+){5}\d++(( *[,;\t] *-?\d++){2})?[,; \t\r]*+$", re.MULTILINE),
     _read,
     _write,
     images_folder="{part}/images",

@@ -1,7 +1,8 @@
 """YOLO, in the layouts of Ultralytics, Darknet and Roboflow: one text file an image, with numbered classes."""
 
 import re
-from pathlib import Path, PureWindowsPath
+from collections.abc import Mapping
+from pathlib import Path, PurePath, PureWindowsPath
 
 import numpy as np
 import yaml
@@ -16,6 +17,7 @@ from skysift.formats.text import head, number, read_lines, read_yaml, write_text
 from skysift.store.ground import Split
 
 NAME_FILES = ("data.yaml", "*.yaml", "*.yml", "*.names", CLASS_LIST, "*.labels", "labels.txt")
+NUMBER = r"-?[\d.,]++(e[-+]?\d+)?+"
 MAX_UNNAMED_CLASSES = 1000
 # A box may hang over the edge, but a position beyond this is in pixels.
 MAX_POSITION = 2.0
@@ -30,12 +32,19 @@ def _names_file(reading: Reading) -> Path | None:
 
 def _read(reading: Reading) -> None:
     names_file = _names_file(reading)
-    settings = read_yaml(names_file) if names_file and names_file.suffix in (".yaml", ".yml") else None
+    settings = read_yaml(names_file) if names_file and names_file.suffix in (".yaml", ".yml") else {}
     names = reading.given_classes or (read_class_list(names_file) if names_file else [])
-    has_keypoints, listed, highest = isinstance(settings, dict) and "kpt_shape" in settings, _listed_splits(reading), -1
+    settings = settings if isinstance(settings, dict) else {}
+    if not reading.files and isinstance(settings.get("path"), str):
+        raise InputError(
+            f"{names_file} has no labels beside it, and says that they are in {settings['path']}. "
+            "Import that folder, with this file as the list of classes."
+        )
+    has_keypoints, highest = "kpt_shape" in settings, -1
+    folders, listed = _folder_splits(settings), _listed_splits(reading)
     for file in reading.each_file():
-        sheet = reading.sheet(file)
-        sheet.relative, sheet.split = True, listed.get((file.parent.name.replace("labels", "images"), file.stem))
+        sheet, folder = reading.sheet(file), _folder_key(file.parent)
+        sheet.relative, sheet.split = True, listed.get((folder, file.stem)) or folders.get(folder)
         for place, line in read_lines(file):
             index, *values = (number(cell, place) for cell in line.split())
             if not index.is_integer() or not 0 <= index < (len(names) or MAX_UNNAMED_CLASSES):
@@ -48,11 +57,31 @@ def _read(reading: Reading) -> None:
     reading.notes.add("Classes named by number, as no list of names was found", 0 if names else highest + 1)
 
 
-def _listed_splits(reading: Reading) -> dict[tuple[str, str], Split]:
-    """By folder name and stem, from lists of images such as Darknet's `train.txt`."""
+def _folder_key(folder: PurePath) -> str:
+    """The name that the folders of a part's images and of its labels share, as `images/a` and `a/labels` share `a`."""
+    return next((name for name in reversed(folder.parts) if name.lower() not in ("images", "labels")), "")
+
+
+def _folder_splits(settings: Mapping[str, object]) -> dict[str, Split | None]:
+    """From the YAML file. A folder that it both trains and validates on is in neither set."""
+    splits: dict[str, Split | None] = {}
+    for key in ("train", "val", "test"):
+        entries = listed if isinstance(listed := settings.get(key), list) else [listed]
+        for folder in (_folder_key(PureWindowsPath(entry)) for entry in entries if isinstance(entry, str)):
+            agreed = splits.get(folder, split_named(key)) == split_named(key)
+            splits[folder] = split_named(key) if agreed and folder != UNSPLIT else None
+    return splits
+
+
+def _listed_splits(reading: Reading) -> dict[tuple[str, str], Split | None]:
+    """By folder and stem, from lists of images such as Darknet's `train.txt`."""
     lists = set(reading.companions("*train*.txt", "*val*.txt", "*test*.txt")) - set(reading.files)
-    rows = ((split_named(file.stem), PureWindowsPath(line)) for file in sorted(lists) for _, line in read_lines(file))
-    return {(image.parent.name, image.stem): split for split, image in rows if split}
+    splits: dict[tuple[str, str], Split | None] = {}
+    for file in lists:
+        for image in (PureWindowsPath(line) for _, line in read_lines(file)):
+            if splits.get(key := (_folder_key(image.parent), image.stem)) is not Split.VALIDATION:
+                splits[key] = split_named(file.stem)
+    return splits
 
 
 def _corners(values: list[float], reading: Reading, place: str) -> Corners:
@@ -78,11 +107,18 @@ def _write(writing: Writing) -> None:
         )
         text = "".join(f"{place} {x:.8f} {y:.8f} {w:.8f} {h:.8f}\n" for place, (x, y, w, h) in rows)
         write_text(writing.folder / "labels" / part / f"{picture.stem}.txt", text)
-    finished = [part for part in writing.parts if not part.startswith(UNFINISHED)]
-    train = [part for part in finished if part in ("train", UNSPLIT)] or finished or list(writing.parts)
-    if "val" not in writing.parts:
-        count = sum(len(writing.parts[part]) for part in train)
-        writing.notes.add("Photos that data.yaml both trains and validates on, as none is in the validation set", count)
+    finished = [part for part in writing.parts if part != "val" and not part.startswith(UNFINISHED)]
+    # Beside a validation set, photos in neither set may show its ground.
+    train = ["train"] if writing.parts.keys() >= {"train", "val"} else finished
+    train = train or [part for part in writing.parts if split_named(part) is not Split.VALIDATION] or [*writing.parts]
+    for part, pictures in writing.parts.items():
+        if part in train and "val" not in writing.parts:
+            writing.notes.add(
+                "Images that data.yaml both trains and validates on, for want of a validation set", len(pictures)
+            )
+        writing.notes.add(
+            f"Images in images/{part}, which data.yaml does not use", len(pictures) * (part not in (*train, "val"))
+        )
     folders = {"train": train, "val": ["val"] if "val" in writing.parts else train}
     # With no `path`, Ultralytics looks beside this file, wherever the folder is moved.
     settings = {
@@ -97,7 +133,10 @@ FORMAT = LabelFormat(
     "yolo",
     "YOLO",
     (".txt",),
-    re.compile(r"^[ \t]*\d+(\.0*)?([ \t]+-?\d*[.,]?\d++(e[-+]?\d+)?){4,}+\s*$", re.MULTILINE | re.IGNORECASE),
+    re.compile(
+        rf"^[ \t]*+\d[\d.e+]*+(([ \t]++{NUMBER}){{4,5}}|([ \t]++-?[01]?([.,]\d++)?(?<=\d)(e-\d+)?){{6,}}+)[ \t\r]*+$",
+        re.MULTILINE,
+    ),
     _read,
     _write,
     images_folder="images/{part}",
@@ -105,4 +144,5 @@ FORMAT = LabelFormat(
     markers=("*.yaml", "*.yml", "*.names", "*.data"),
     holds_occlusion=False,
     holds_ignore_regions=False,
+    plain_pixels=True,
 )
