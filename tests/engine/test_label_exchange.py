@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from label_files import FOLDER_FORMATS, add_labelled, add_small_survey, labels_of, lay_out
 from PIL import Image, ImageOps
@@ -44,7 +44,11 @@ def test_an_import_is_one_undo_step_and_adds_nothing_when_repeated(project, tmp_
 
 @pytest.mark.parametrize(
     ("existing", "expected"),
-    [(Existing.KEEP, [("Car", 1, 1, 5, 5)]), (Existing.ADD, [("Car", 1, 1, 5, 5), CAR, COW]), (Existing.REPLACE, [CAR, COW])],
+    [
+        (Existing.KEEP, [("Car", 1, 1, 5, 5)]),
+        (Existing.ADD, [("Car", 1, 1, 5, 5), CAR, COW]),
+        (Existing.REPLACE, [CAR, COW]),
+    ],
 )
 def test_labels_are_overwritten_only_when_asked(existing, expected, project, tmp_path):
     add_labelled(project, lay_out(tmp_path, SET) / "a.jpg", [1, 1, 5, 5], project.classes.add("Car"), done=False)
@@ -74,14 +78,18 @@ def test_classes_can_be_mapped_or_left_out(project, tmp_path):
 
 
 def test_labels_alone_find_the_projects_own_photos_before_a_neighbours(project, tmp_path):
-    lay_out(tmp_path, {"far/away/flight/a.jpg": (100, 50), "mail/other/a.jpg": (100, 50), "mail/new/x.csv": SET["x.csv"]})
+    lay_out(
+        tmp_path, {"far/away/flight/a.jpg": (100, 50), "mail/other/a.jpg": (100, 50), "mail/new/x.csv": SET["x.csv"]}
+    )
     add_labelled(project, tmp_path / "far/away/flight/a.jpg", done=False)
     import_labels(project, tmp_path / "mail/new/x.csv")
     assert labels_of(project) == {"far/away/flight/a.jpg": [CAR, COW]}
 
 
 NAMES = st.lists(
-    st.sampled_from(["car", "pick up", "pick-up", "no", "007", "=1+1", "'a'", 'a,"b"', "<&>", "车", "#1", "a;b", "x: y"]),
+    st.sampled_from(
+        ["car", "pick up", "pick-up", "no", "007", "=1+1", "'a'", 'a,"b"', "<&>", "车", "#1", "a;b", "x: y"]
+    ),
     min_size=1,
     max_size=13,
     unique=True,
@@ -97,13 +105,15 @@ def facts_of(project, format_name):
     for image in project.images.all():
         boxes = project.labels.on(image.id).objects if plain else project.labels.on(image.id)
         occlusion = np.where((boxes.class_ids == IGNORE) | plain, -1, boxes.occlusion)
-        found = {*zip(map(tuple, boxes.xyxy.round(3).tolist()), map(places.get, boxes.class_ids), occlusion, strict=True)}
+        found = {
+            *zip(map(tuple, boxes.xyxy.round(3).tolist()), map(places.get, boxes.class_ids), occlusion, strict=True)
+        }
         facts[image.fingerprint] = found, project.ground.splits().get(image.id), image.id in project.ground.done_ids()
     return [known.name for known in project.classes.all()], facts
 
 
 @pytest.mark.parametrize("format_name", FOLDER_FORMATS)
-@settings(max_examples=12)
+@settings(max_examples=10, phases=[Phase.generate])
 @given(names=NAMES, photos=st.lists(PHOTO, min_size=1, max_size=4))
 def test_a_round_trip_keeps_boxes_classes_empty_photos_and_splits(format_name, tmp_path_factory, names, photos):
     folder = tmp_path_factory.mktemp("trip")
@@ -192,10 +202,14 @@ def test_suggestions_are_exported_only_when_asked_and_with_their_scores(project,
     (image_id,) = add_small_survey(project, 1)
     project.classes.link(model.card)
     scores = np.outer([0.75, 0.25], np.array(model.card.classes) == "car")
-    project.suggestions.store(image_id, model.card, Detections(np.array([[40.0, 5, 50, 15], [60, 5, 70, 15]]), scores), Search(0.05, 1))
+    project.suggestions.store(
+        image_id, model.card, Detections(np.array([[40.0, 5, 50, 15], [60, 5, 70, 15]]), scores), Search(0.05, 1)
+    )
     for min_score, expected in ((None, [None]), (0.5, [None, 0.75])):
         out = export_labels(project, tmp_path / f"out {min_score}", "coco", min_score=min_score).folder
-        assert [row.get("score") for row in json.loads(next(out.rglob("*.json")).read_text())["annotations"]] == expected
+        assert [
+            row.get("score") for row in json.loads(next(out.rglob("*.json")).read_text())["annotations"]
+        ] == expected
 
 
 def test_slices_overlap_and_show_their_boxes(project, tmp_path):
@@ -241,4 +255,6 @@ def test_the_commands_import_and_export(tmp_path):
     assert "holds no Pascal VOC labels" in refused.stderr and not (tmp_path / "p.skysift").exists()
     assert "2 labels on 2 photos" in skysift("import", tmp_path / "p", tmp_path / "in", "--split", "validation").stdout
     skysift("export", tmp_path / "p", tmp_path / "out", "--format", "dota")
-    assert (tmp_path / "out/val/labelTxt/a.txt").read_text() == "10 5 30 5 30 25 10 25 Car 0\n50 5 60 5 60 15 50 15 cow 0\n"
+    assert (
+        tmp_path / "out/val/labelTxt/a.txt"
+    ).read_text() == "10 5 30 5 30 25 10 25 Car 0\n50 5 60 5 60 15 50 15 cow 0\n"

@@ -135,11 +135,29 @@ def test_paths_in_label_files_cannot_make_an_export_write_outside_its_folder(for
     import_labels(project, lay_out(tmp_path / "in", {"a.jpg": (20, 20), "b.jpg": (20, 20), "x.csv": table}))
     before, out = set(tmp_path.rglob("*")), tmp_path / "in/out"
     export_labels(project, out, format_name)
-    assert all(path.is_relative_to(out) or path.is_relative_to(project.folder) for path in {*tmp_path.rglob("*")} - before)
+    assert all(
+        path.is_relative_to(out) or path.is_relative_to(project.folder) for path in {*tmp_path.rglob("*")} - before
+    )
     assert len(list(out.rglob("*.jpg"))) == 2
 
 
-ODD = [b"", b"-1", b"0", b"1e999", b"1e308", b"nan", b"NaN", b"null", b"true", b"[]", b"{}", b'""', b"9" * 400, b"\xff", b"\0"]
+ODD = [
+    b"",
+    b"-1",
+    b"0",
+    b"1e999",
+    b"1e308",
+    b"nan",
+    b"NaN",
+    b"null",
+    b"true",
+    b"[]",
+    b"{}",
+    b'""',
+    b"9" * 400,
+    b"\xff",
+    b"\0",
+]
 ODD += [b"../x", b"<a/>", b"\n", b",", b'"', b"\\ud800", b"[[1]]", b"1e-320"]
 
 
@@ -147,7 +165,9 @@ def mutated(data, dice):
     pieces = re.findall(rb'"[^"]*"|[\w.-]+|.', data, re.DOTALL) or [b""]
     for _ in range(dice.randint(1, 3)):
         start = dice.randrange(len(pieces))
-        pieces[start : start + dice.choice([1, 1, 1, 1, 4, 999])] = [dice.choice([dice.choice(ODD), dice.choice(pieces)])]
+        pieces[start : start + dice.choice([1, 1, 1, 1, 4, 999])] = [
+            dice.choice([dice.choice(ODD), dice.choice(pieces)])
+        ]
     return b"".join(pieces)
 
 

@@ -69,7 +69,9 @@ ONE_CAR = {
     },
     "dota": {"a.txt": "imagesource:GoogleEarth\ngsd:null\n20 5 30 15 20 25 10 15 car 1\n"},
     "csv": {"x.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,100,50,car,10,5,30,25\n"},
-    "csv, from a spreadsheet": {"x.csv": "Survey;;\n\n Label ;Image Name;X;Y;Width;Height\ncar;a.jpg;10,0;5;20;20\n;;;;;\n"},
+    "csv, from a spreadsheet": {
+        "x.csv": "Survey;;\n\n Label ;Image Name;X;Y;Width;Height\ncar;a.jpg;10,0;5;20;20\n;;;;;\n"
+    },
     "csv, centres as fractions": {"x.tsv": "image\tclass\tx_center\ty_center\tw\th\na\tcar\t.2\t.3\t.2\t.4"},
     "csv, corners from 0": {"a.csv": "x0,y0,x1,y1,label\n10,5,30,25,car"},
 }
@@ -180,12 +182,12 @@ def test_a_photo_inside_a_labelme_file_is_kept_in_the_project_whatever_path_it_c
         ("formats/coco/datumaro-roboflow", "coco", 3, 3, "train validation"),
         ("formats/cvat/export_task", "cvat", 2, 1, "train"),
         ("formats/dota", "dota", 1, 64, ""),
-        ("formats/labelme/demo.json", "labelme", 1, 26, ""),
+        ("formats/labelme/demo.json", "labelme", 1, 51, ""),
         ("formats/labelme/primitives", "labelme", 1, 5, ""),
-        ("formats/voc/datumaro", "voc", 1, 2, ""),
-        ("formats/voc/datumaro-roboflow", "voc", 3, 3, "train validation"),
+        ("formats/voc/datumaro", "voc", 2, 2, ""),
+        ("formats/voc/datumaro-roboflow", "voc", 3, 4, "train validation"),
         ("formats/yolo/datumaro-darknet", "yolo", 1, 2, "train"),
-        ("formats/yolo/datumaro-roboflow/data.yaml", "yolo", 3, 3, "train validation"),
+        ("formats/yolo/datumaro-roboflow/data.yaml", "yolo", 3, 4, "train validation"),
         ("orthophotos/OSBS_029.csv", "csv", 1, 61, ""),
         ("orthophotos/OSBS_029.xml", "voc", 1, 61, ""),
         ("orthophotos/australia.shp", "shapefile-boxes", 1, 1, ""),

@@ -72,12 +72,18 @@ def test_a_map_file_cannot_point_at_another_source(tmp_path):
 @pytest.mark.parametrize("name", ["geojson-boxes", "gpkg-boxes", "shapefile-boxes"])
 def test_a_round_trip_through_a_map_layer_keeps_everything(name, project, tmp_path):
     classes = [project.classes.add(name) for name in ("unused", "Bäume")]
-    add_labelled(project, write_orthomosaic(tmp_path / "a.tif"), [TREE[1:], [1, 1, 9, 9]], [classes[1], IGNORE], [2, -1])
+    add_labelled(
+        project, write_orthomosaic(tmp_path / "a.tif"), [TREE[1:], [1, 1, 9, 9]], [classes[1], IGNORE], [2, -1]
+    )
     add_labelled(project, write_orthomosaic(tmp_path / "empty.tif", east=510_000))
     out = export_labels(project, tmp_path / "out", name).folder
-    meta, _, shapes, _ = pyogrio.raw.read(next(p for p in out.rglob("a.*") if p.suffix in (".geojson", ".gpkg", ".shp")))
+    meta, _, shapes, _ = pyogrio.raw.read(
+        next(p for p in out.rglob("a.*") if p.suffix in (".geojson", ".gpkg", ".shp"))
+    )
     move = pyproj.Transformer.from_crs(meta["crs"], UTM, always_xy=True).transform
-    assert shapely.transform(shapely.from_wkb(shapes[0]), move, interleaved=False).bounds == pytest.approx(ON_THE_GROUND.bounds, abs=1e-3)
+    assert shapely.transform(shapely.from_wkb(shapes[0]), move, interleaved=False).bounds == pytest.approx(
+        ON_THE_GROUND.bounds, abs=1e-3
+    )
     with Project(tmp_path / "second", create=True) as second:
         import_labels(second, out)
         assert labels_of(second) == labels_of(project)

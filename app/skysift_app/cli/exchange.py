@@ -7,6 +7,12 @@ import typer
 
 from skysift_app.cli.console import console_progress
 
+FORMATS_HELP = (
+    "Labels: coco, yolo, voc, visdrone, cvat, labelme, labelstudio, dota, csv. "
+    "Labels on an orthomosaic: geojson-boxes, gpkg-boxes, shapefile-boxes. "
+    "Counted objects: geojson, gpkg, kml, gpx, points-csv, report."
+)
+
 
 def import_(
     project: Path,
@@ -51,9 +57,7 @@ def import_(
 def export(
     project: Path,
     out: Path,
-    format_name: Annotated[
-        str, typer.Option("--format", help="coco, yolo, voc, visdrone, cvat, labelme, labelstudio, dota or csv.")
-    ],
+    format_name: Annotated[str, typer.Option("--format", help=FORMATS_HELP)],
     suggestions: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="MIN_SCORE", help="Add undecided suggestions from this score.")
     ] = None,
@@ -68,12 +72,16 @@ def export(
         bool, typer.Option("--assign-splits", help="First divide done photos into training and validation sets.")
     ] = False,
 ) -> None:
-    """Export labels and their images to a new folder."""
+    """Export labels and their images to a new folder, or the counted objects as a map or a report."""
     from skysift.formats.cuts import Photos, Slicing
     from skysift.formats.exporting import export_labels
+    from skysift.formats.maps import MAP_FORMATS, export_map
     from skysift.store.project import Project
 
     with Project(project, read_only=not assign) as opened, console_progress() as progress:
+        if format_name.lower() in MAP_FORMATS:
+            typer.echo(export_map(opened, out, format_name.lower(), min_score=suggestions, progress=progress))
+            return
         if assign:
             from skysift.evaluation.validation_set import assign_splits
 

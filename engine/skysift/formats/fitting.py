@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
 
 from skysift.core.arrays import Floats, Mask
 from skysift.core.boxes import Boxes
@@ -12,19 +11,11 @@ from skysift.core.window import Window
 from skysift.formats.incoming import Sheet
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts
-from skysift.imagery.orientation import BY_TAG, Orientation, read_orientation
-from skysift.imagery.photo import read_header
-from skysift.imagery.reader import PHOTO_SUFFIXES
+from skysift.imagery.orientation import Orientation
+from skysift.imagery.reader import open_image
 
 ASPECT_TOLERANCE = 0.01
 ROUNDING_PX = 0.01
-
-
-def orientation_of(path: Path) -> Orientation:
-    if path.suffix.lower() not in PHOTO_SUFFIXES:
-        return read_orientation(path)
-    with read_header(path) as image:
-        return BY_TAG.get(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1), Orientation())
 
 
 def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str, int], notes: Tally) -> Boxes | None:
@@ -65,7 +56,7 @@ def _in_pixels(sheet: Sheet, facts: ImageFacts, notes: Tally) -> Floats | None:
     if sheet.relative:
         points *= shown
     elif sheet.size and sheet.size != shown:
-        if sheet.size == shown[::-1] and (turn := orientation_of(facts.path)).transposed:
+        if sheet.size == shown[::-1] and (turn := _orientation(facts.path)).transposed:
             backwards = turn.mirrored_x, turn.mirrored_y
             points = np.where(backwards, shown - points[..., ::-1], points[..., ::-1])
             notes.add("Photos whose boxes were turned to match their EXIF orientation", example=facts.path.name)
@@ -75,6 +66,11 @@ def _in_pixels(sheet: Sheet, facts: ImageFacts, notes: Tally) -> Floats | None:
         else:
             return None
     return np.sort(points, axis=1).reshape(-1, 4)
+
+
+def _orientation(path: Path) -> Orientation:
+    with open_image(path) as reader:
+        return reader.orientation
 
 
 def _alike(ratio: float, other: float) -> bool:

@@ -11,7 +11,6 @@ from PIL import ExifTags, Image
 
 from skysift.core.progress import Progress
 from skysift.formats.cuts import Cut
-from skysift.formats.fitting import orientation_of
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.tally import Tally
 from skysift.imagery.orientation import Orientation
@@ -45,7 +44,7 @@ def write_images(folder: Path, targets: Mapping[Path, Cut], notes: Tally, progre
     for image, group in itertools.groupby(tracked, lambda item: item[1].image):
         with open_image(image.source) as reader:
             # Some readers turn a photo by its EXIF tag and some do not, so a turned photo is written upright.
-            turned = orientation_of(image.path) != Orientation()
+            turned = reader.orientation != Orientation()
             notes.add("Photos written upright, as their EXIF tag turns them", turned)
             for name, cut in group:
                 (target := folder / name).parent.mkdir(parents=True, exist_ok=True)

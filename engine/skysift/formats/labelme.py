@@ -98,7 +98,13 @@ def _write(writing: Writing) -> None:
             | ({"score": score} if score else {})
             for name, corners, occlusion, score in writing.rows(picture.boxes)
         ]
-        content: dict[str, object] = {"version": "5.5.0", "flags": {}, "shapes": shapes, "imagePath": picture.name, "imageData": None}
+        content: dict[str, object] = {
+            "version": "5.5.0",
+            "flags": {},
+            "shapes": shapes,
+            "imagePath": picture.name,
+            "imageData": None,
+        }
         content |= {"imageHeight": picture.bounds.height, "imageWidth": picture.bounds.width}
         write_text(writing.folder / part / f"{picture.stem}.json", json.dumps(content))
 

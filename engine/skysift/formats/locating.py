@@ -40,7 +40,11 @@ def walk(folder: Path, progress: Progress, max_depth: int | None = None) -> Iter
 
 def data_set_folder(folder: Path) -> Path:
     """The top of the data set that a folder such as `labels/train` or `valid/labels` is part of."""
-    while folder.name.lower() in LABEL_FOLDERS | IMAGE_FOLDERS or PART_FOLDER.fullmatch(folder.name):
+    while (
+        folder.name.lower() in LABEL_FOLDERS | IMAGE_FOLDERS
+        or folder.parent.name.lower() in LABEL_FOLDERS
+        or PART_FOLDER.fullmatch(folder.name)
+    ):
         folder = folder.parent
     return folder
 

@@ -17,6 +17,8 @@ from skysift.formats.text import check_size, read_json
 
 # GDAL picks its driver by content, and some drivers follow links. Nothing else reaches it under these suffixes.
 MAGIC = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+COVERAGE = "coverage"
+"""The layer of our own maps that shows the ground flown, not objects."""
 WGS84 = "OGC:CRS84"
 
 
@@ -54,7 +56,7 @@ def read_features(path: Path) -> list[Layer]:
         if file.read(len(magic)) != magic:
             raise InputError(f"{path} is not what its name says, or it is damaged. Save the layer again.")
     try:
-        layers = [_layer(path, name) for name, kind in pyogrio.list_layers(path) if kind]
+        layers = [_layer(path, name) for name, kind in pyogrio.list_layers(path) if kind and name != COVERAGE]
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, shapely.GEOSException, ValueError) as error:
         cause = "its .shx file is missing" if "SHAPE_RESTORE_SHX" in str(error) else error
         raise InputError(f"{path} cannot be read ({cause}). Save the layer again, with all its files.") from None

@@ -93,9 +93,7 @@ def _place(layer: Layer, file: Path, reading: Reading) -> list[Placed]:
     return []
 
 
-def _add_sheets(
-    layer: Layer, file: Path, placed: Sequence[Placed], reading: Reading
-) -> None:
+def _add_sheets(layer: Layer, file: Path, placed: Sequence[Placed], reading: Reading) -> None:
     filled = {field for one in layer.properties for field, value in one.items() if _text(value)}
     field = next((field for field in CLASS_FIELDS if field in filled), None)
     if len(filled & {*CLASS_FIELDS}) > 1:
@@ -109,6 +107,9 @@ def _add_sheets(
             np.flatnonzero(on), shapely.bounds(shapes[on]), shapely.area(shapes[on]), strict=True
         ):
             properties = layer.properties[row]
+            if properties.get("status") == "unreviewed suggestion":
+                reading.notes.add("Unreviewed suggestions left out")
+                continue
             if area:
                 reading.notes.add(POLYGONS, not math.isclose(area, areas(corners), rel_tol=0.01))
             elif _image_named(properties) == facts.path.name and all(_text(properties.get(f)) for f in PIXEL_FIELDS):

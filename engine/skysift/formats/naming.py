@@ -57,7 +57,7 @@ def part_name(split: Split | None, *, done: bool) -> str:
 
 
 def occlusion_named(value: object) -> Occlusion:
-    return _OCCLUSIONS.get(str(value).strip().lower(), Occlusion.UNKNOWN)
+    return _OCCLUSIONS.get("" if value is None else str(value).strip().lower(), Occlusion.UNKNOWN)
 
 
 def occlusion_name(level: int) -> str:

@@ -69,7 +69,7 @@ def _folder_splits(settings: Mapping[str, object]) -> dict[str, Split | None]:
         entries = listed if isinstance(listed := settings.get(key), list) else [listed]
         for folder in (_folder_key(PureWindowsPath(entry)) for entry in entries if isinstance(entry, str)):
             agreed = splits.get(folder, split_named(key)) == split_named(key)
-            splits[folder] = split_named(key) if agreed and folder != UNSPLIT else None
+            splits[folder] = split_named(key) if agreed and not folder.startswith((UNSPLIT, UNFINISHED)) else None
     return splits
 
 
@@ -110,7 +110,9 @@ def _write(writing: Writing) -> None:
     finished = [part for part in writing.parts if part != "val" and not part.startswith(UNFINISHED)]
     # Beside a validation set, photos in neither set may show its ground.
     train = ["train"] if writing.parts.keys() >= {"train", "val"} else finished
-    train = train or [part for part in writing.parts if split_named(part) is not Split.VALIDATION] or [*writing.parts]
+    train = (
+        train or [part for part in writing.parts if split_named(part) is not Split.VALIDATION] or [*writing.parts][-1:]
+    )
     for part, pictures in writing.parts.items():
         if part in train and "val" not in writing.parts:
             writing.notes.add(
