@@ -84,7 +84,8 @@ class MainWindow(QMainWindow):
         self.statusBar().addPermanentWidget(self.jobs)
         self._set_body(self.workspace, f"{project.name} - Skysift")
         if imagery:
-            session.add_imagery(imagery)
+            workspace = self.workspace
+            session.add_imagery(imagery).finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
         self.workspace.show_page("label")
         remember_project(project.folder)
         return session
