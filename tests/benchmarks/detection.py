@@ -24,7 +24,6 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 import cv2  # noqa: E402
 import numpy as np  # noqa: E402
 import psutil  # noqa: E402
-from support import DATA, SHARED, skysift  # noqa: E402
 
 from skysift.core.environment import usable_cores  # noqa: E402
 from skysift.core.overlap import overlapping_pairs  # noqa: E402
@@ -39,6 +38,7 @@ from skysift.imagery.discovery import find_images, probe  # noqa: E402
 from skysift.imagery.reader import open_image  # noqa: E402
 from skysift.imagery.source import Source  # noqa: E402
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue  # noqa: E402
+from support import DATA, SHARED, skysift  # noqa: E402
 
 SCORE = 0.25
 MODEL = Catalogue().find(DEFAULT_MODEL)
@@ -120,10 +120,10 @@ def peer():
 def arithmetic_limit(took):
     """Against the best that torch's matrix product reaches, counting only the convolutions run at every cell."""
     import torch
+    from torch.utils.flop_counter import FlopCounterMode
 
     from skysift.networks.export import Inference
     from skysift.networks.weights import load_network
-    from torch.utils.flop_counter import FlopCounterMode
 
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         Inference(load_network(MODEL))(torch.zeros(1, 640, 640, 3, dtype=torch.uint8), torch.tensor(1.0))
@@ -139,7 +139,10 @@ def arithmetic_limit(took):
 def gpu():
     print(f"Seconds a 4000x2250 photo on the GPU, {usable_cores()} cores")
     detector = Detector(MODEL, "torch-cuda")
-    ours = {"one photo": each_photo(lambda photo: alone(detector, photo), BEACH), "batch": in_batch(detector, BEACH * 32)}
+    ours = {
+        "one photo": each_photo(lambda photo: alone(detector, photo), BEACH),
+        "batch": in_batch(detector, BEACH * 32),
+    }
     assert detector.backend.name == "torch on CUDA"
     peers = {"torch": sahi("torch", "cuda:0"), "torch, float16, batches": sahi("torch", "cuda:0", True, batch_size=40)}
     compare(ours, {name: each_photo(find, BEACH[:4]) for name, find in peers.items()})
@@ -173,7 +176,9 @@ def through_window(folder):
     began = time.perf_counter()
     window.open_path(folder)
     for wanted in (1, len(list(find_images(folder)))):
-        while not window.workspace or len(window.workspace.session.project.suggestions.searches(DEFAULT_MODEL)) < wanted:
+        while (
+            not window.workspace or len(window.workspace.session.project.suggestions.searches(DEFAULT_MODEL)) < wanted
+        ):
             application.processEvents()
             time.sleep(0.02)
         times.append(time.perf_counter() - began)
@@ -200,7 +205,9 @@ def scale():
     reduced = AutoScale.of(MODEL.card, vehicles).for_image(facts.camera, Window(0, 0, facts.width, facts.height))
     counts = np.zeros(3, int)
     for photo in BEACH:
-        full, small = (found[vehicles[found.class_scores.argmax(1)]] for found in (alone(detector, photo, s) for s in (1, reduced)))
+        full, small = (
+            found[vehicles[found.class_scores.argmax(1)]] for found in (alone(detector, photo, s) for s in (1, reduced))
+        )
         counts += len(full), len(small), len(set(overlapping_pairs(full.xyxy, small.xyxy, 0.5)[0]))
     full, small = in_batch(detector, BEACH), in_batch(detector, BEACH, reduced)
     print(f"Vehicles only, at scale {reduced:.2f}: {small:.3f} s a photo, {full / small:.1f}x as fast as at full size")

@@ -53,7 +53,7 @@ def answer_on_cluster(
 ) -> Generator[Answer]:
     """One answer a request, as they come. The scheduler gives a lost worker's requests to the others."""
     try:
-        client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+        client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}. Give it as tcp://HOST:PORT.") from error
     plugin, waiting, running = _WarmModel(model, backend), iter(requests), dict[distributed.Future, Request]()
