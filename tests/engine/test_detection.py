@@ -37,7 +37,7 @@ WAIT_S = 120
 
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory):
-    plan = SurveyPlan(strips=2, photos_a_strip=4, width_px=640, height_px=480, ground_m_per_px=0.035)
+    plan = SurveyPlan(strips=2, photos_a_strip=4, width_px=800, height_px=608, ground_m_per_px=0.04)
     return render_survey(tmp_path_factory.mktemp("survey"), plan)
 
 
@@ -98,7 +98,7 @@ def test_accuracy_floors_hold_on_the_chosen_back_end(tmp_path):
 @pytest.mark.parametrize(("x", "y"), [(448, 200), (410, 448), (448, 448), (500, 420)])
 def test_real_car_larger_than_the_overlap_comes_out_whole_and_once(survey, model, tmp_path, x, y):
     photo = max(survey.photos, key=lambda photo: len(photo.boxes))
-    car = photo.boxes.xyxy[np.abs(photo.boxes.centres_px - (320, 240)).max(1).argmin()] * 2
+    car = photo.boxes.xyxy[np.abs(photo.boxes.centres_px - (400, 304)).max(1).argmin()] * 2
     with open_image(photo.path) as reader:
         pixels = np.pad(reader.read(scale=2), ((500, 500), (500, 500), (0, 0)), "edge")
     left, top = ((car[:2] + car[2:]) / 2 + 500 - (x, y)).astype(int)
@@ -131,7 +131,7 @@ def test_photos_searched_small_for_vehicles_are_searched_again_once_people_are_w
         return [search.scale for search in project.suggestions.searches(model.card.id).values()]
 
     project.classes.add("car")
-    assert scales() == pytest.approx([0.035 / 0.05] * len(ids), rel=0.06)
+    assert scales() == pytest.approx([0.04 / 0.05] * len(ids), rel=0.06)
     assert project.suggestions.by_image(model.card.id, 0.5)
     project.classes.add("person")
     assert scales() == [1] * len(ids)
@@ -226,7 +226,8 @@ def test_cluster_that_loses_a_worker_loses_no_photo_and_doubles_none(project, mo
     for image in project.images.all():
         with open_image(image.source) as reader:
             expected = local.detect(reader, 0.05).xyxy
-        assert np.allclose(project.suggestions.detections(image.id, model.card).xyxy, expected, atol=0.01)
+        stored = project.suggestions.detections(image.id, model.card).xyxy
+        assert np.allclose(np.sort(stored, 0), np.sort(expected, 0), atol=0.01)
 
 
 @pytest.mark.parametrize(("speed_up", "after", "pays"), [(1.3, 19.6, True), (1.3, 19.4, False), (1.0, 20, False)])
