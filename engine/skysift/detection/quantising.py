@@ -94,6 +94,11 @@ def quantise(project_folder: Path, model: Model, *, progress: Progress | None = 
         return replace(verdict, added=project.models.add(copy)) if verdict.pays else verdict
 
 
+def quantise_and_tell(project_folder: Path, model: Model, *, progress: Progress) -> str:
+    """For the window, whose process may not import this module to receive a Verdict."""
+    return str(quantise(project_folder, model, progress=progress))
+
+
 def _scale(card: Card, patch: Patch) -> float:
     return AutoScale.of(card).for_image(patch.image.camera, patch.image.bounds)
 
