@@ -51,6 +51,10 @@ def page(qtbot, window, folder):
     return opened
 
 
+def answer_dialog(answer):
+    QTimer.singleShot(0, lambda: answer(QApplication.activeModalWidget()))
+
+
 def figures_shown(page):
     cells = next(table for table in page.tab.findChildren(QTableView) if table.isVisible()).model()
     rows = [[cells.index(row, column).data() for column in range(3)] for row in range(cells.rowCount())]
@@ -130,12 +134,12 @@ def test_a_model_is_added_compared_renamed_made_default_and_deleted(qtbot, page,
     assert page.comparer.result.verdict.startswith("harbour is worse than yolo11n")  # it finds no cars in noise
 
     open_tab(qtbot, page, "Models")
-    QTimer.singleShot(0, lambda: QTest.keyClicks(QApplication.activeModalWidget().focusWidget(), "quay\r"))
+    answer_dialog(lambda dialog: QTest.keyClicks(dialog.focusWidget(), "quay\r"))
     push(tab.rename_button)
     push(tab.use)
     assert project.default_model.card.name == page.chooser.boxes[1].currentText() == "quay"
 
-    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().button(QMessageBox.StandardButton.Yes).click())
+    answer_dialog(lambda dialog: dialog.button(QMessageBox.StandardButton.Yes).click())
     push(tab.delete_button)
     assert page.session.model == model and len(project.models.all()) == 2 and page.chooser.ids == ["yolo11n"]
 

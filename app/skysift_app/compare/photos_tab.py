@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from skysift.evaluation.findings import patches_by_interest
@@ -12,6 +11,7 @@ from skysift.evaluation.predictions import requests_for
 from skysift_app.compare.side import KINDS, Side
 from skysift_app.compare.tab import Choices, Tab
 from skysift_app.shell.tasks import Task
+from skysift_app.shell.theme import swatch
 from skysift_app.shell.widgets import STRETCH, column, frame, row
 
 if TYPE_CHECKING:
@@ -36,9 +36,10 @@ class PhotosTab(Tab):
         self._heat_of: object = None
         previous, next_, fit = (page.tool_button(f"compare.{name}") for name in ("previous", "next", "fit"))
         tools = row(previous, self.photos, next_, fit, STRETCH, *self.toggles.values(), self.overlays, margin=6)
-        views = frame(row(*self.sides, spacing=4))
-        for place in range(2):
-            views.layout().setStretch(place, 1)  # type: ignore[union-attr]
+        halves = row(spacing=4)
+        for side in self.sides:
+            halves.addWidget(side, 1)
+        views = frame(halves)
         self.setLayout(column(tools, views, spacing=0, grow=views))
 
     def _toggle(self, kind: str) -> QCheckBox:
@@ -47,9 +48,8 @@ class PhotosTab(Tab):
                 side.layers[kind].visible = visible
                 side.view.update()
 
-        swatch, toggle = QPixmap(12, 12), QCheckBox(kind)
-        swatch.fill(QColor(KINDS[kind]))
-        toggle.setIcon(QIcon(swatch))
+        toggle = QCheckBox(kind)
+        toggle.setIcon(swatch(KINDS[kind]))
         toggle.setChecked(True)
         toggle.toggled.connect(show)
         return toggle

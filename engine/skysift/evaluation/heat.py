@@ -44,8 +44,8 @@ def heat_maps(
 def _heat_map(overlay: Overlay, request: Request, centre_px: tuple[float, float]) -> HeatMap | None:
     import cv2
 
-    from skysift.detection.detector import padded
-    from skysift.detection.tiles import Tiling, plan_tiles
+    from skysift.detection.search import padded
+    from skysift.detection.tiles import tiles_for
 
     mapper = _response(request.model) if overlay == Overlay.RESPONSE else _gate(request.model)
     if mapper is None:
@@ -57,7 +57,7 @@ def _heat_map(overlay: Overlay, request: Request, centre_px: tuple[float, float]
     with open_image(request.source) as reader:
         pixels = reader.read(window, request.scale)
     values = np.zeros(pixels.shape[:2], np.float32)
-    for tile in plan_tiles(*window.size_at(request.scale), Tiling.of(request.model.card)):
+    for tile in tiles_for(request.model.card, *window.size_at(request.scale)):
         seen, own = padded(pixels[tile.window.slices]), tile.owned
         spread = cv2.resize(mapper(seen), seen.shape[1::-1], interpolation=cv2.INTER_LINEAR)
         values[own.slices] = spread[own.y1 - tile.window.y1 :, own.x1 - tile.window.x1 :][: own.height, : own.width]

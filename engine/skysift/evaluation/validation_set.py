@@ -3,7 +3,9 @@
 import math
 import zlib
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from skysift.store.project import Project
 
 SHARE, LARGEST_SHARE = 0.2, 0.4
 FEWEST_TO_SPLIT = 4
+VIEWS_A_STEP = 1000
+"""Each turn takes one footprint more for this many in the survey, so that a large one takes no more turns."""
 METHODS_SETTING = "validation/methods"
 
 
@@ -43,7 +47,7 @@ def assign_splits(project: Project) -> SplitSummary:
     patches = project.ground.patches()
     if any(patch.split is None for patch in patches):
         survey = _Survey(project, patches)
-        train, validation = survey.divide(survey.finished, preferred=survey.plan())
+        train, validation = survey.divide(survey.finished, preferred=lambda: survey.plan)
         decided = {
             row: Split.VALIDATION if validation[row] else Split.TRAIN
             for row in np.flatnonzero((train | validation) & ~survey.train & ~survey.validation).tolist()
@@ -69,7 +73,7 @@ def how_chosen(project: Project) -> str:
 def planned_validation(project: Project) -> set[int]:
     """The ids of the photos, finished or not, that are in the validation set or meant for it. Writes nothing."""
     survey = _Survey(project, project.ground.patches())
-    return {survey.views[row].image.id for row in np.flatnonzero(survey.plan()) if row not in survey.rectangles}
+    return {survey.views[row].image.id for row in np.flatnonzero(survey.plan) if row not in survey.rectangles}
 
 
 class _Survey:
@@ -97,8 +101,10 @@ class _Survey:
         self._by_footprint = self.ground.placed_by(Method.FOOTPRINT)
         self._lots = np.array([zlib.crc32(f"{v.image.fingerprint}{v.window}".encode()) for v in self.views]) / 2**32
 
+    @cached_property
     def plan(self) -> Mask:
-        return self.divide(np.ones(len(self.views), bool), preferred=self.validation)[1]
+        """The validation set as it would be if every photo were finished now."""
+        return self.divide(np.ones(len(self.views), bool), preferred=lambda: self.validation)[1]
 
     def _near(self, views: Mask) -> Mask:
         """These views, and all that may show the same ground."""
@@ -106,7 +112,7 @@ class _Survey:
         same_sequence = np.isin(groups, groups[views & self._by_sequence])
         return same_sequence | (self.ground.neighbours @ views)
 
-    def divide(self, counted: Mask, preferred: Mask) -> tuple[Mask, Mask]:
+    def divide(self, counted: Mask, preferred: Callable[[], Mask]) -> tuple[Mask, Mask]:
         """Training and validation, once the counted views that have no split have been given one."""
         validation, groups, total = self.validation.copy(), self.ground.groups, int(counted.sum())
         new = counted & ~self.train & ~validation
@@ -116,8 +122,9 @@ class _Survey:
         # Each turn takes the group that costs training least, so footprints make compact areas with short borders.
         while free.any() and (validation & counted).sum() < wanted:
             cost = np.where(self._by_footprint, self.ground.neighbours @ trainable.astype(np.int32), 1) + self._lots
-            first = np.where(free, cost - preferred * len(groups), np.inf).argmin()
-            group = free & (groups == groups[first])
+            cheapest = np.argsort(np.where(free, cost - preferred() * len(groups), np.inf))[: 1 + total // VIEWS_A_STEP]
+            together = self._by_footprint[cheapest].all()
+            group = free & np.isin(groups, groups[cheapest if together else cheapest[:1]])
             free &= ~group
             left, grown = trainable & ~self._near(group), ((validation | group) & counted).sum()
             if grown <= LARGEST_SHARE * total and left.sum() > grown:
