@@ -24,6 +24,8 @@ def create_application() -> QApplication:
     for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
         if "cv2" in os.environ.get(name, ""):
             del os.environ[name]
+    # A frame lets go of the GIL hundreds of times, and each time waits this long for a busy thread to hand it back.
+    sys.setswitchinterval(0.0001)
     application = QApplication(["skysift"])
     application.setApplicationName("Skysift")
     application.setDesktopFileName("skysift")

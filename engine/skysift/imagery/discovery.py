@@ -25,6 +25,7 @@ class ImageFacts:
     fingerprint: str = ""
     camera: Camera = field(default_factory=Camera)
     problem: str | None = None
+    file_bytes: int = 0
 
 
 def is_image(path: Path) -> bool:
@@ -59,6 +60,7 @@ def probe(path: Path) -> ImageFacts:
         with open_image(path) as reader:
             reader.verify()
             width, height = reader.bounds.width, reader.bounds.height
-        return ImageFacts(path, width, height, fingerprint(path), read_camera(path, width, height))
+        camera = read_camera(path, width, height)
+        return ImageFacts(path, width, height, fingerprint(path), camera, file_bytes=path.stat().st_size)
     except (UnreadableImageError, OSError) as error:
         return ImageFacts(path, problem=explain(error))

@@ -18,6 +18,11 @@ CAUSES = {
     sqlite3.SQLITE_IOERR: "the disk could not be read or written. It may be full or unplugged; earlier work is safe",
     sqlite3.SQLITE_CANTOPEN: "the file cannot be opened",
 }
+# Left to guess, SQLite finds one image's suggestions by reading those of the whole project through the second index.
+INDEX_STATISTICS = [
+    ("ix_suggestions_image_id_model_id_x1_y1_x2_y2", "1000000 100 50 1 1 1 1"),
+    ("ix_suggestions_model_id_decided_model_class_score_image_id", "1000000 500000 250000 50000 10 1"),
+]
 
 
 def explained(path: Path, error: BaseException) -> ProjectError | None:
@@ -59,6 +64,8 @@ def create_database(path: Path) -> None:
         engine = open_engine(draft)
         with engine.begin() as connection:
             metadata.create_all(connection)
+            connection.exec_driver_sql("ANALYZE sqlite_master")
+            connection.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES ('suggestions', ?, ?)", INDEX_STATISTICS)
             connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
             connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
         engine.raw_connection().execute("PRAGMA journal_mode = WAL").connection.close()

@@ -1,7 +1,7 @@
 """The project's images."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from skysift.store.database import Database
 from skysift.store.schema.imagery import images, roots
 from skysift.store.sql import among
 
+PAGE = 200
+
 
 @dataclass(frozen=True, slots=True)
 class ImageRecord:
@@ -30,6 +32,7 @@ class ImageRecord:
     fingerprint: str
     camera: Camera
     problem: str | None
+    file_bytes: int = 0
 
     @property
     def path(self) -> Path:
@@ -112,6 +115,12 @@ class Images:
     def all(self, ids: ArrayLike | None = None) -> list[ImageRecord]:
         return self._records() if ids is None else self._records(among(images.c.id, ids))
 
+    def each(self, ids: Sequence[int] | None = None) -> Iterator[ImageRecord]:
+        """As `all`, a page at a time: collecting garbage among 50,000 records stops every thread for 0.1 s."""
+        ids = self.ids() if ids is None else ids
+        for start in range(0, len(ids), PAGE):
+            yield from self.all(ids[start : start + PAGE])
+
     def ids(self) -> list[int]:
         with self._database.reading() as connection:
             return list(connection.scalars(select(images.c.id).order_by(images.c.id)))
@@ -140,4 +149,6 @@ class Images:
         cache = self._cache / quote(row.fingerprint, safe="").replace(".", "")
         source = Source(root / row.path, tuple(row.bands) if row.bands else None, cache, row.fingerprint)
         bounds = Window(0, 0, row.width, row.height)
-        return ImageRecord(row.id, row.path, source, bounds, row.fingerprint, Camera(**row.camera), row.problem)
+        return ImageRecord(
+            row.id, row.path, source, bounds, row.fingerprint, Camera(**row.camera), row.problem, row.file_bytes
+        )

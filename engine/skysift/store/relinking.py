@@ -18,13 +18,18 @@ class Astray:
     changed: list[ImageRecord]
 
 
-def check_imagery(project: Project, *, progress: Progress | None = None) -> Astray:
-    """Find what is missing or changed, and try again the images that could not be read before."""
+def check_imagery(project: Project, *, thorough: bool = False, progress: Progress | None = None) -> Astray:
+    """Find what is missing or changed, and try again the images that could not be read before.
+
+    Unless `thorough`, a file of the expected size is not read: that would take hours for a survey on a USB disk.
+    """
     progress, astray = progress or Progress(), Astray([], [])
-    for image in project.images.all():
+    for image in project.images.each():
         progress.check()
         if not os.access(image.path, os.F_OK):
             astray.missing.extend([image] if image.fingerprint else [])
+            continue
+        if not (thorough or image.problem) and image.path.stat().st_size == image.file_bytes:
             continue
         try:
             check_unchanged(image.source)
@@ -39,7 +44,7 @@ def check_imagery(project: Project, *, progress: Progress | None = None) -> Astr
 def relink(project: Project, folder: Path, *, progress: Progress | None = None) -> tuple[int, int]:
     """Look under a folder for the missing images, by content. Returns how many were found and are still missing."""
     progress, wanted = progress or Progress(), dict[str, list[ImageRecord]]()
-    astray = check_imagery(project, progress=progress)
+    astray = check_imagery(project, thorough=True, progress=progress)
     for image in astray.missing + astray.changed:
         wanted.setdefault(image.fingerprint, []).append(image)
     moves, folder = {}, folder.resolve()
@@ -55,7 +60,7 @@ def relink(project: Project, folder: Path, *, progress: Progress | None = None) 
 def accept_changed(project: Project, *, progress: Progress | None = None) -> int:
     """Use changed files as they are now, keeping their labels. One whose size in pixels differs stays refused."""
     accepted = 0
-    for image in check_imagery(project, progress=progress).changed:
+    for image in check_imagery(project, thorough=True, progress=progress).changed:
         facts = probe(image.path)
         if (facts.width, facts.height) == image.bounds.size_at(1):
             project.images.refresh(image.id, facts)

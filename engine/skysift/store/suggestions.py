@@ -63,9 +63,10 @@ class Suggestions:
                 decided=decided(connection, image_id, Boxes.of(found.xyxy, class_ids)),
             )
 
-    def searches(self, model_id: str) -> dict[int, Search]:
+    def searches(self, model_id: str, image_ids: ArrayLike | None = None) -> dict[int, Search]:
         """The images that the model has been run on."""
         query = select(*searches.c["image_id", "min_score", "scale"]).where(searches.c.model_id == model_id)
+        query = query if image_ids is None else query.where(among(searches.c.image_id, image_ids))
         with self._database.reading() as connection:
             return {image_id: Search(min_score, scale) for image_id, min_score, scale in connection.execute(query)}
 

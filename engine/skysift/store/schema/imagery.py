@@ -20,6 +20,7 @@ images = table(
     Column("width", Integer, nullable=False),
     Column("height", Integer, nullable=False),
     Column("fingerprint", Text, nullable=False, index=True),
+    Column("file_bytes", Integer, nullable=False),
     Column("camera", JSON, nullable=False),
     Column("bands", JSON),
     Column("problem", Text),
