@@ -16,9 +16,10 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-HOME = tempfile.TemporaryDirectory(prefix="skysift-benchmark-")
-WORK = Path(HOME.name)
-os.environ["SKYSIFT_HOME"] = str(WORK)
+if __name__ != "__mp_main__":  # the window's worker imports this file again, and must share its parent's folders
+    HOME = tempfile.TemporaryDirectory(prefix="skysift-benchmark-")
+    os.environ["SKYSIFT_HOME"] = HOME.name
+WORK = Path(os.environ["SKYSIFT_HOME"])
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import cv2  # noqa: E402
@@ -168,10 +169,12 @@ def folders():
 
 def through_window(folder):
     """Seconds from opening a folder to the first photo's suggestions, and to the last's."""
+    from PySide6.QtWidgets import QApplication
+
     from skysift_app.shell.application import create_application
     from skysift_app.shell.main_window import MainWindow
 
-    application, window, times = create_application(), MainWindow(), []
+    application, window, times = QApplication.instance() or create_application(), MainWindow(), []
     window.show()
     began = time.perf_counter()
     window.open_path(folder)
@@ -209,7 +212,7 @@ def scale():
             found[vehicles[found.class_scores.argmax(1)]] for found in (alone(detector, photo, s) for s in (1, reduced))
         )
         counts += len(full), len(small), len(set(overlapping_pairs(full.xyxy, small.xyxy, 0.5)[0]))
-    full, small = in_batch(detector, BEACH), in_batch(detector, BEACH, reduced)
+    full, small = in_batch(detector, BEACH), in_batch(Detector(MODEL), BEACH, reduced)
     print(f"Vehicles only, at scale {reduced:.2f}: {small:.3f} s a photo, {full / small:.1f}x as fast as at full size")
     print("  vehicle boxes: {} at full size, {} reduced, {} in both".format(*counts))
 
