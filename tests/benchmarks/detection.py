@@ -91,7 +91,7 @@ def sahi(form, device="cpu", half=False, **options):
         with contextlib.redirect_stdout(io.StringIO()):
             yolo = ultralytics.YOLO(yolo.export(format=form), task="detect")
     if half:
-        yolo.overrides["half"] = True
+        yolo.overrides["quantize"] = 16
     peer = AutoDetectionModel.from_pretrained("ultralytics", model=yolo, confidence_threshold=SCORE, device=device)
     torch.set_num_threads(usable_cores())
     cv2.setNumThreads(usable_cores())

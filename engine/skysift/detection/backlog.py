@@ -28,8 +28,8 @@ class Backlog:
     def unsearched(self, ids: list[int]) -> list[int]:
         if (auto := auto_scale(self._project, self._model)) != self._auto:
             self._auto, self._scales = auto, {}
-        searches = self._project.suggestions.searches(self._model.card.id)
-        for image in self._project.images.all([id_ for id_ in ids if id_ in searches and id_ not in self._scales]):
+        searches = self._project.suggestions.searches(self._model.card.id, ids)
+        for image in self._project.images.each([id_ for id_ in ids if id_ in searches and id_ not in self._scales]):
             self.request(image)
         return [id_ for id_ in ids if id_ not in searches or not self._will_do(searches[id_], self._scales.get(id_, 0))]
 

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -14,6 +15,8 @@ from skysift.models.card import Model
 from skysift.store.project import Project
 
 SERVICE = "skysift.detection.service:serve"
+# Adding thousands of photos asks for a new plan many times a second, and planning competes with the window.
+PLANNING_SHARE = 0.1
 
 
 class DetectionQueue:
@@ -32,7 +35,7 @@ class DetectionQueue:
         """The batch, last image first, and how many images the project has; 0 if no batch is running."""
         self._sent: dict[int, Request] = {}
         self._room = usable_cores() + 1
-        self._plan_wanted = threading.Event()
+        self._plan_wanted, self._next_plan_s = threading.Event(), 0.0
         self.worker: Worker | None = None
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -41,8 +44,9 @@ class DetectionQueue:
         self._inbox.put(partial(self._show, image_id, again))
 
     def search_all(self) -> None:
-        self._plan_wanted.set()
-        self._inbox.put(self._plan)
+        if not self._plan_wanted.is_set():
+            self._plan_wanted.set()
+            self._inbox.put(self._plan)
 
     def cancel(self) -> None:
         """Stop everything but the search of an ordinary photo on screen, which is over in a moment."""
@@ -92,13 +96,19 @@ class DetectionQueue:
 
     def _plan(self) -> None:
         if not self._plan_wanted.is_set():
-            return  # one plan serves all the requests that piled up behind it
+            return
+        if (early_s := self._next_plan_s - (began_s := time.monotonic())) > 0:
+            timer = threading.Timer(early_s, self._inbox.put, [self._plan])
+            timer.daemon = True
+            timer.start()
+            return
         self._plan_wanted.clear()
         ids = self._project.images.ids()
         for removed in self._sent.keys() - ids:
             self._drop(removed)
         self._waiting = [id_ for id_ in reversed(self._backlog.unsearched(ids)) if id_ not in self._sent]
         self._total = len(ids)
+        self._next_plan_s = began_s + (time.monotonic() - began_s) / PLANNING_SHARE
 
     def _cancel(self) -> None:
         self._waiting, self._total = [], 0
@@ -110,10 +120,10 @@ class DetectionQueue:
         while self._waiting and len(self._sent) < self._room and self._large_id() is None:
             if (image := self._project.images.get(self._waiting.pop())) and not image.problem:
                 self._send(self._backlog.request(image), urgent=False)
-        if not self._sent:
+        if not self._sent and not self._plan_wanted.is_set():
             self._total = 0
             self._progress.emit(Idle())
-        elif self._large_id() is None:
+        elif self._sent and self._large_id() is None:
             left = len(self._waiting) + len(self._sent)
             self._progress.update("Detecting", max(self._total - left, 0), self._total)
 
