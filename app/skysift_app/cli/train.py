@@ -11,6 +11,8 @@ from skysift.core.errors import InputError
 from skysift_app.cli.console import console_progress
 
 if TYPE_CHECKING:
+    from skysift.models.card import Model
+    from skysift.store.project import Project
     from skysift.training.recipe import Settings
 
 EXPERT = "Expert"
@@ -62,9 +64,24 @@ def train(
         model = opened.models.find(result.model_id)
         typer.echo(f"Trained {model.card.name} in {result.steps} steps. {result.verdict}")
         typer.echo(f"Suggested threshold {result.threshold:.2f}. {model.card.terms}".strip())
-        if use and not result.worse:
-            opened.set_default_model(model)
-            typer.echo("It is now the project's default model.")
+        if use:
+            typer.echo(_use_unless_worse(opened, model))
+
+
+def _use_unless_worse(project: "Project", model: "Model") -> str:
+    from skysift.evaluation.comparison import DECIDING, compare
+    from skysift.store.ground import Split
+
+    if project.ground.patches(Split.VALIDATION):
+        # On the whole validation set, of which the run may have scored only a sample.
+        with console_progress() as progress:
+            change = (
+                compare(project, [project.default_model, model], progress=progress).differences[0].changes.get(DECIDING)
+            )
+        if change and change.points < 0:
+            return f"{project.default_model.card.name} stays the default: it scores {-change.points:.1f} points higher."
+    project.set_default_model(model)
+    return "It is now the project's default model."
 
 
 def _settings(preset: str, changes: list[str], chosen: dict[str, Any]) -> "Settings":

@@ -2,4 +2,7 @@
 
 from skysift_app.shell.action import Action
 
-ACTIONS: tuple[Action, ...] = ()
+ACTIONS = (
+    Action("train.start", "Train", "start", ("Ctrl+Return",), icon="play"),
+    Action("train.pause", "Pause or continue training", "runner.toggle_pause", ("Ctrl+P",), icon="pause"),
+)

@@ -73,5 +73,5 @@ class Bank:
             if old_start < self._end and old_start + old.area > start:
                 del self.starts[old]
                 (self._with_objects if len(old.objects) else self._empty).append(old)
-        self.pixels[start : self._end] = torch.from_numpy(np.require(pixels, requirements="CW")).view(-1, 3)
+        self.pixels[start : self._end] = torch.from_numpy(np.require(pixels, requirements=("C", "W"))).view(-1, 3)
         self.starts[sheet] = start

@@ -27,7 +27,7 @@ class Checkpoint:
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         try:
-            with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+            with safe_open(path, "pt") as file:
                 notes = file.metadata()
             return cls.of(load_file(path), int(notes["step"]), float(notes["seconds"]), float(notes["position"]))
         except SafetensorError as error:

@@ -69,7 +69,7 @@ class Result(BaseModel):
                 return "Nothing was validated, because all finished ground is in training."
             return "Nothing was validated: the validation ground that was searched holds no labelled object."
         share = self.validated_share or 0
-        ground = f"on {f'a {max(share, 0.01):.0%} sample of ' * (share < 1)}the validation set"
+        ground = f"on {f'{max(share, 0.01):.0%} of ' * (share < 1)}the validation set"
         if self.gain is None:
             return f"It scores {score:.1f} mAP50 {ground}."
         word = "Better than" if self.gain >= SAME_WITHIN else "Worse than" if self.worse else "The same as"

@@ -26,7 +26,9 @@ class Judge:
         self._job, self._network, record = job, network, job.run.record
         budget_s = math.inf if record.settings.steps else record.settings.minutes * 60
         self._allowed_s = min(SCORING_SHARE * (budget_s - UNSCORED_S), MOST_SCORING_S)
-        self._card = record.card.model_copy(update={"pixel_scale": sizing.scale, "ground_m_per_px": sizing.ground_m_per_px})
+        self._card = record.card.model_copy(
+            update={"pixel_scale": sizing.scale, "ground_m_per_px": sizing.ground_m_per_px}
+        )
         self._validation = Sample(job.ground(Split.VALIDATION), sizing.scale, hardware, progress)
         self._training = Sample(job.ground(Split.TRAIN), sizing.scale, hardware, progress)
 
@@ -36,7 +38,9 @@ class Judge:
         took_s = time.monotonic() - began_s
         self._live_count = math.ceil(len(self._parent_found) / 3)
         self.live_cost_s = took_s / 3
-        self.reserve_s = 1.2 * took_s + max(self._allowed_s, 0) / 2 + EXPORT_S + min(SPARE_SHARE * budget_s, MOST_SPARE_S)
+        self.reserve_s = (
+            1.2 * took_s + max(self._allowed_s, 0) / 2 + EXPORT_S + min(SPARE_SHARE * budget_s, MOST_SPARE_S)
+        )
         """What `conclude` will take."""
 
     def parent_values(self) -> dict[str, float]:

@@ -16,7 +16,7 @@ from skysift.store.project import Project
 from skysift.training.events import Result
 from skysift.training.readiness import Readiness, assess_ground
 from skysift.training.recipe import FROM_NOTHING, Settings
-from skysift.training.runs import Record, Run, ground_as_json, list_runs
+from skysift.training.runs import Record, Run, ground_as_json, list_runs, usual_start
 
 EXECUTE = "skysift.training.launch:execute"
 
@@ -42,10 +42,12 @@ def train(project: Project, settings: Settings | None = None, *, progress: Progr
 def starting_point(project: Project, settings: Settings) -> tuple[Architecture, Model | None]:
     """The architecture and the parent that the settings come to."""
     chosen = load_architecture(settings.architecture) if settings.architecture else None
-    start = settings.start or ((chosen.starts_from or FROM_NOTHING) if chosen else project.default_model.card.id)
+    start = settings.start or ((chosen.starts_from or FROM_NOTHING) if chosen else usual_start(project).card.id)
     parent = None if start.casefold() == FROM_NOTHING else project.models.find(start)
     inherited = parent.architecture if parent else None  # refuses a model that is a graph alone
-    return (chosen or inherited or project.default_model.architecture).choosing(settings.box_loss, settings.suppression), parent
+    return (chosen or inherited or usual_start(project).architecture).choosing(
+        settings.box_loss, settings.suppression
+    ), parent
 
 
 def prepare(project: Project, settings: Settings, *, progress: Progress | None = None) -> Job:

@@ -115,7 +115,9 @@ class Composer:
         turn = self._turn(sheet, self._recipe.rotation_deg)
         half = np.abs(turn) @ (window.width / 2, window.height / 2)
         middle = point + np.maximum(half - size / 2, 0) * self._random.uniform(-1, 1, 2)
-        middle = np.minimum(np.maximum(middle, np.minimum(half, sheet.size - half)), np.maximum(half, sheet.size - half))
+        middle = np.minimum(
+            np.maximum(middle, np.minimum(half, sheet.size - half)), np.maximum(half, sheet.size - half)
+        )
         corners = np.array(window.xyxy, float)
         layout.layers.append(_layer(sheet, window, turn, middle))
         layout.zones[Window.around(corners / ZONE_STRIDE).slices] = sheet.zone
@@ -172,4 +174,4 @@ def _layer(sheet: Sheet, window: Window, turn: Floats, middle: Floats) -> Layer:
 
 
 def _near(labels: Boxes, middle: Floats, half: Floats) -> Boxes:
-    return labels[((labels.xyxy[:, :2] < middle + half) & (labels.xyxy[:, 2:] > middle - half)).all(1)]
+    return labels[Window.around(np.concatenate((middle - half, middle + half))).touches(labels.xyxy)]

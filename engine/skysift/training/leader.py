@@ -44,7 +44,13 @@ class Leader:
         writer: ThreadPoolExecutor,
         progress: Progress,
     ) -> None:
-        self._run, self._trainer, self._hardware, self._writer, self._progress = job.run, trainer, hardware, writer, progress
+        self._run, self._trainer, self._hardware, self._writer, self._progress = (
+            job.run,
+            trainer,
+            hardware,
+            writer,
+            progress,
+        )
         settings, start = job.run.record.settings, trainer.good
         # Monotonic from here on: the wall clock jumps when a laptop sleeps.
         self._origin_s = time.monotonic() - (time.time() - began_s) - start.seconds

@@ -67,7 +67,8 @@ class Learner:
             objective = DistributedDataParallel(objective, broadcast_buffers=False, find_unused_parameters=True)
         self._objective = objective
         self._may_capture = hardware.device.type == "cuda" and criterion.static and hardware.processes == 1
-        self.forget_graph()
+        self._replay: Callable[[Sequence[Batch]], dict[str, Tensor]] | None = None
+        self._steps_taken = 0
 
     @property
     def _networks(self) -> tuple[Network, Network]:
@@ -89,8 +90,7 @@ class Learner:
 
     def forget_graph(self) -> None:
         """Free what depends on the size of a batch."""
-        self._replay: Callable[[Sequence[Batch]], dict[str, Tensor]] | None = None
-        self._steps_taken = 0
+        self._replay, self._steps_taken = None, 0
         self.network.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
@@ -110,7 +110,7 @@ class Learner:
             shared = self._objective if isinstance(self._objective, DistributedDataParallel) else None
             with shared.no_sync() if shared and batch is not batches[-1] else nullcontext():
                 losses = self._objective(*batch)
-                (sum(losses.values()) * gain / len(batches)).backward()
+                (torch.stack(list(losses.values())).sum() * gain / len(batches)).backward()
             for name, loss in losses.items():
                 means[name] = loss.detach() / len(batches) + means.get(name, 0)
         with torch.no_grad():

@@ -13,7 +13,7 @@ from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.window import Window
 from skysift.models.architecture import Architecture
-from skysift.models.card import Card
+from skysift.models.card import Card, Model
 from skysift.store.ground import Patch, Split
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
@@ -150,6 +150,12 @@ class Run:
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def usual_start(project: Project) -> Model:
+    """The default model or, where that is a graph alone, its nearest ancestor that can be trained."""
+    line = [project.default_model, *project.models.lineage(project.default_model), *project.models.all()]
+    return next(model for model in line if model.trainable)
 
 
 def list_runs(project: Project) -> list[Run]:

@@ -30,7 +30,8 @@ def cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
 class Cells(NamedTuple):
     """The cells that each box may be given to, as chips x slots x cells."""
 
-    index: Tensor
+    numbers: Tensor
+    """Counted through every level, finest first."""
     centres: Tensor
     """With a last axis of x and y, in pixels."""
     strides: Tensor
@@ -76,11 +77,11 @@ class TaskAligned(Criterion):
         # A cell that cannot reach across half of the box would never win it, unless no coarser level exists.
         reaches = (boxes[..., 2:] - boxes[..., :2]).amax(-1) < 2 * BINS * cells.strides[..., 0]
         eligible &= reaches | (cells.strides[..., 0] == max(head.strides))
-        bins, rows, logits = _predict(head, levels, cells.index, eligible)
+        bins, rows, logits = _predict(head, levels, cells.numbers, eligible)
         with torch.autocast(boxes.device.type, enabled=False):
             logits, classes = logits.float(), targets.classes.clamp(min=0)[..., None]
             with torch.no_grad():
-                scores = at(logits.flatten(1), cells.index * head.classes + classes).sigmoid()
+                scores = at(logits.flatten(1), cells.numbers * head.classes + classes).sigmoid()
                 predicted = _corners(cells, distances(bins)[rows])
                 best, weights = self._assign(cells, boxes, eligible, scores, predicted, logits.shape[1])
                 cells = Cells(*(_pick(column, best) for column in cells))
@@ -90,7 +91,7 @@ class TaskAligned(Criterion):
             overlap = self.overlap_loss(_corners(cells, distances(chosen).view(*best.shape, 4)), boxes)
             known = torch.cat([targets.known_at(level) for level in levels], 1).flatten(1)
             counts = targets.class_weights[classes] * weights
-            places = cells.index * head.classes + classes
+            places = cells.numbers * head.classes + classes
             class_loss = self._class_loss(logits.flatten(1), known, places, weights, targets.class_weights[classes])
             total = counts.sum().clamp(min=1)
             return {
@@ -113,7 +114,7 @@ class TaskAligned(Criterion):
         alignment, best = (self.assignment.alignment(cells, boxes, scores, overlaps) * eligible).topk(
             self.assignment.top
         )
-        index, overlaps = _pick(cells.index, best), _pick(overlaps, best)
+        index, overlaps = _pick(cells.numbers, best), _pick(overlaps, best)
         claims = overlaps.new_zeros(len(index), cell_count)
         claims = claims.scatter_reduce(1, index.flatten(1), overlaps.flatten(1), "amax")
         won = (overlaps > 0) & (overlaps >= at(claims, index))

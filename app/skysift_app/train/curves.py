@@ -1,0 +1,108 @@
+"""A run's curves, with earlier runs laid over."""
+
+from collections.abc import Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+
+from skysift.training.events import Point
+from skysift_app.shell import theme
+from skysift_app.shell.widgets import STRETCH, column, frame, row, text
+
+PLOTS = {
+    "Box loss": ("box",),
+    "Class loss": ("class",),
+    "DFL loss": ("dfl",),
+    "mAP50 / AP_small, sampled": ("mAP50", "AP_small"),
+    "Learning rate": ("rate",),
+    "Chips a second": ("chips_per_s",),
+}
+SCORES, FROM_ZERO = ("mAP50", "AP_small"), ("mAP50", "rate", "chips_per_s")
+OVERLAY_COLOURS = ("#E69F00", "#009E73", "#CC79A7", "#D55E00", "#999999")
+COLUMNS, AXIS_PX = 3, 48
+
+
+class Curves(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.points: list[Point] = []
+        self.plots, self.lines = dict[str, pg.PlotWidget](), dict[str, pg.PlotDataItem]()
+        self._overlays: Sequence[tuple[str, Sequence[Point]]] = ()
+        self._latest = {title: text("", "heading") for title in PLOTS}
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        for place, title in enumerate(PLOTS):
+            plot = self.plots[title] = pg.PlotWidget(background=None, enableMenu=False)
+            plot.setMouseEnabled(False, False)
+            plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            plot.hideButtons()
+            plot.showGrid(y=True, alpha=0.15)
+            plot.getAxis("left").setWidth(AXIS_PX)
+            plot.getAxis("left").setStyle(maxTickLevel=0)
+            plot.getAxis("bottom").setStyle(maxTickLevel=0)
+            plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{v // 60:.0f}:{v % 60:02.0f}" for v in values]
+            card = column(
+                row(text(title, "muted"), STRETCH, self._latest[title]), plot, margin=10, spacing=2, grow=plot
+            )
+            grid.addWidget(frame(card, "card"), *divmod(place, COLUMNS))
+            grid.setColumnStretch(place % COLUMNS, 1)
+        self._redraw()
+
+    def show_points(self, points: Sequence[Point]) -> None:
+        self.points = list(points)
+        self._update()
+
+    def add(self, point: Point) -> None:
+        self.points.append(point)
+        self._update()
+
+    def lay_over(self, runs: Sequence[tuple[str, Sequence[Point]]]) -> None:
+        """Other runs' points, each after the colour to draw them in."""
+        self._overlays = runs
+        self._redraw()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._redraw()
+        super().changeEvent(event)
+
+    def _redraw(self) -> None:
+        colours = theme.current()
+        for title, plot in self.plots.items():
+            plot.clear()
+            plot.setBackground(colours.panel)
+            for side in ("left", "bottom"):
+                plot.getAxis(side).setPen(colours.border)
+                plot.getAxis(side).setTextPen(colours.muted)
+            for place, name in enumerate(PLOTS[title]):
+                for colour, points in self._overlays:
+                    _line(plot, name, colour, place).setData(*_series(points, name))
+                self.lines[name] = _line(plot, name, colours.accent, place)
+        self._update()
+
+    def _update(self) -> None:
+        every = [*self.points, *(point for _, points in self._overlays for point in points)]
+        for title, names in PLOTS.items():
+            self.plots[title].setXRange(0, max((point.seconds for point in every), default=60))
+            if names[0] in FROM_ZERO:
+                self.plots[title].setYRange(0, max(_series(every, names[0])[1], default=0) or 1)
+            latest = []
+            for name in names:
+                seconds, values = _series(self.points, name)
+                self.lines[name].setData(seconds, values)
+                latest += [f"{value:.3g}" for value in values[-1:]]
+            self._latest[title].setText(" / ".join(latest))
+
+
+def _line(plot: pg.PlotWidget, name: str, colour: str, place: int) -> pg.PlotDataItem:
+    pen = pg.mkPen(QColor(colour), width=2, style=Qt.PenStyle.DashLine if place else Qt.PenStyle.SolidLine)
+    dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour} if name in SCORES else {}
+    return plot.plot(pen=pen, antialias=True, **dots)
+
+
+def _series(points: Sequence[Point], name: str) -> tuple[list[float], list[float]]:
+    measured = [point for point in points if name in point.values]
+    return [point.seconds for point in measured], [point.values[name] for point in measured]

@@ -1,0 +1,200 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from shapes import add_shapes, tiny
+from support import skysift
+
+from skysift.core.errors import InputError
+from skysift.core.progress import Notice, Progress
+from skysift.evaluation.comparison import compare
+from skysift.store.project import Project
+from skysift.training.events import Command, Result, Sampled
+from skysift.training.hardware import claim_hardware
+from skysift.training.launch import prepare, train
+from skysift.training.learner import Objective
+from skysift.training.muon import ITERATIONS, Muon
+from skysift.training.readiness import assess
+from skysift.training.recipe import PRESETS
+from skysift.training.runs import list_runs
+from skysift.training.team import Order, announce, followers
+from skysift.training.trainer import Trainer
+
+SMALL = ("--set", "chip_px=64", "--set", "batch=4", "--device", "cpu")
+
+
+def trainer_for(project, settings, heard=None):
+    progress = Progress(None if heard is None else heard.append)
+    return Trainer(prepare(project, settings), claim_hardware(settings), 0, progress)
+
+
+def weights_after(trainer, steps=2, position=0.5):
+    for _ in range(steps):
+        trainer.advance(position)
+    return {name: value.clone() for name, value in trainer.learner.network.state_dict().items()}
+
+
+def test_a_run_learns_new_classes_and_records_what_it_used(project, model):
+    ids = add_shapes(project, 10, validation=2)
+    result = train(project, tiny(70, name="shapes", seed=3))
+    made = project.models.find("shapes")
+    (evaluation,) = compare(project, [made]).evaluations
+    exported = evaluation.figures(evaluation.class_ids)["mAP50"]
+    assert exported > 70 and result.figures["mAP50"] == pytest.approx(exported, abs=10)
+    assert result.verdict.startswith("Better") and project.default_model.card.id == model.card.id
+
+    card, trained_on = made.card, {project.images.get(id_).fingerprint for id_ in ids[2:]}
+    assert (card.classes, card.parent, card.terms) == (["red", "green"], model.card.id, model.card.terms)
+    assert set(card.training_fingerprints) == trained_on | set(model.card.training_fingerprints)
+    (run,) = list_runs(project)
+    assert (run.record.settings.seed, run.result(), run.interrupted) == (3, result, False)
+    assert {"box", "class", "dfl", "rate", "chips_per_s", "mAP50"} <= {n for p in run.curves() for n in p.values}
+    stored = {patch["image"]: patch["labels"]["xyxy"] for patch in json.loads(run.ground())}
+    assert stored["004.png"] == project.labels.on(ids[4]).xyxy.tolist()
+
+
+def test_steps_and_a_seed_repeat_a_run(project):
+    add_shapes(project)
+    first, again, other = (weights_after(trainer_for(project, tiny(seed=seed))) for seed in (1, 1, 2))
+    assert all(torch.equal(first[name], again[name]) for name in first)
+    assert not all(torch.equal(first[name], other[name]) for name in first)
+
+
+def test_a_renamed_class_keeps_what_it_knew_beside_a_new_one(project, model):
+    add_shapes(project)
+    car = project.classes.add("car")
+    project.classes.link(model.card)
+    project.classes.rename(car, "automobile")
+    layer = trainer_for(project, tiny()).learner.network.head.class_layers()[0]
+    known = load_file(model.weights_path)["model.29.cv3.0.2.weight"][model.card.classes.index("car")]
+    assert torch.equal(layer.weight[2], known.float())
+
+
+def test_the_article_recipe_holds_the_backbone_at_first_and_can_penalise_the_gates(project):
+    add_shapes(project)
+    recipe = PRESETS["article"].model_copy(update={"chip_px": 64, "batch": 2, "accumulate": 2, "gate_penalty": 1.0})
+    trainer = trainer_for(project, tiny().model_copy(update={"recipe": recipe}))
+    start, frozen, thawed = weights_after(trainer, 0), weights_after(trainer, 1, 0.02), weights_after(trainer, 1, 0.5)
+    backbone, neck = "model.5.conv.weight", "model.13.cv1.conv.weight"
+    assert torch.equal(start[backbone], frozen[backbone]) and not torch.equal(start[neck], frozen[neck])
+    assert not torch.equal(frozen[backbone], thawed[backbone])
+    stepped = trainer.advance(0.5)
+    assert stepped.chips == 4 and stepped.rate == pytest.approx(0.00505) and 0 < stepped.losses["gate"] <= 0.34
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_goes_on(project, monkeypatch):
+    add_shapes(project)
+    heard, sizes, forward = [], [], Objective.forward
+
+    def greedy(objective, images, targets):
+        torch.empty(2**60 if len(images) > 2 else 1, dtype=torch.uint8)
+        sizes.append(len(images))
+        return forward(objective, images, targets)
+
+    monkeypatch.setattr(Objective, "forward", greedy)
+    assert trainer_for(project, tiny(batch=8), heard).advance(0.5).chips == 8
+    assert sizes == [2, 2, 2, 2] and "batches of 2" in heard[-1].message
+
+
+def test_a_nan_rolls_back_to_the_last_good_state(project):
+    add_shapes(project)
+    heard = []
+    trainer = trainer_for(project, tiny(), heard)
+    rate, good = trainer.advance(0.5).rate, weights_after(trainer, 0)
+    trainer.keep(1, 0.5)
+    trainer.learner.network.model[13].cv1.conv.weight.data[0] = float("nan")
+    assert trainer.advance(0.5) is None and isinstance(heard[-1], Notice)
+    assert all(torch.equal(value, good[name]) for name, value in weights_after(trainer, 0).items())
+    assert (trainer.advance(0.5).rate, trainer.step) == (rate / 2, 2)
+
+
+def test_a_killed_run_lists_no_model_and_resumes_with_its_curves(tmp_path):
+    path = tmp_path / "shapes.skysift"
+    with Project(path, create=True) as project:
+        add_shapes(project)
+    process = subprocess.Popen([sys.executable, "-m", "skysift_app", "train", path, "--minutes", "2", *SMALL])
+    try:
+        while not list(path.glob("runs/*/checkpoint.safetensors")):
+            assert process.poll() is None
+            time.sleep(0.2)
+    finally:
+        process.kill()
+        process.wait()
+    with Project(path) as project:
+        (run,) = list_runs(project)
+        assert run.interrupted and not any(map(project.models.owns, project.models.all()))
+        before = run.curves()
+
+        def stop_after_a_step(event):
+            if isinstance(event, Sampled):
+                progress.inbox.put(Command.STOP_AND_KEEP)
+
+        progress = Progress(stop_after_a_step)
+        result = train(project, run.record.settings, progress=progress)
+        assert list_runs(project) == [run] and project.models.find(result.model_id).card.name == run.name
+    assert before and run.curves()[: len(before)] == before
+    assert result.steps > before[-1].step and run.curves()[-1].seconds > before[-1].seconds
+
+
+def test_two_processes_learn_from_each_others_chips(project):
+    add_shapes(project)
+    job = prepare(project, tiny(processes=2, optimiser="sgd"))
+    hardware = claim_hardware(job.run.record.settings)
+    with followers(job, hardware):
+        trainer = Trainer(job, hardware, 0, Progress())
+        announce(Order(0.5, step=True), hardware)
+        assert trainer.advance(0.5).chips == 8
+        announce(Order(stop=True), hardware)
+    alone = trainer_for(project, tiny(optimiser="sgd"))
+    alone.advance(0.5)
+    together, own = (each.learner.network.model[13].cv1.conv.weight.grad.flatten() for each in (trainer, alone))
+    assert 0.2 < torch.cosine_similarity(together, own, 0) < 0.99
+
+
+def test_any_time_yields_a_model_even_from_nothing_and_unvalidated(tmp_path):
+    with Project(tmp_path / "shapes", create=True) as project:
+        add_shapes(project)
+    said = skysift("train", project.folder, "--minutes", 0.001, "--from", "none", "--name", "bare", "--use", *SMALL)
+    with Project(project.folder) as project:
+        card = project.default_model.card
+    assert "Nothing was validated" in said.stdout and (card.name, card.parent, card.terms) == ("bare", None, "")
+
+
+def test_mistakes_are_refused_in_words(project):
+    with pytest.raises(InputError, match="No photo is marked done"):
+        prepare(project, tiny())
+    add_shapes(project, 3)
+    with pytest.raises(InputError, match="already a model"):
+        prepare(project, tiny(name="yolo11n"))
+    project.classes.add("boat")
+    warnings = " ".join(assess(project).warnings)
+    assert "Only 3 boxes of 'green'" in warnings and "'boat' was added after 3 of the images" in warnings
+    refused = skysift("train", project.folder, "--minutes", 0, check=False)
+    assert refused.returncode and "minutes cannot be" in refused.stderr and "Traceback" not in refused.stderr
+
+
+def test_a_worse_model_is_called_worse():
+    scores = {"figures": {"mAP50": 40}, "parent_figures": {"mAP50": 41.5}}
+    result = Result(model_id="new", threshold=0.25, validated_share=0.5, **scores)
+    assert result.worse
+    assert result.verdict == "Worse than the model it started from: 40.0 mAP50 against 41.5, on 50% of the validation set."
+
+
+def test_muon_steps_as_torchs_does_on_the_flattened_convolution():
+    generator = torch.Generator().manual_seed(0)
+    ours, theirs = torch.zeros(32, 8, 3, 3, requires_grad=True), torch.zeros(32, 72, requires_grad=True)
+    optimisers = (
+        Muon([{"params": [ours], "lr": torch.tensor(0.01)}], 0.9, 0.1, torch.float32),
+        torch.optim.Muon([theirs], 0.01, 0.1, 0.9, ns_steps=ITERATIONS, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(3):
+        ours.grad = torch.randn(ours.shape, generator=generator)
+        theirs.grad = ours.grad.flatten(1).clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert np.linalg.norm((ours.flatten(1) - theirs).detach()) < 0.05 * np.linalg.norm(theirs.detach())
