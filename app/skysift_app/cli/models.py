@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from skysift_app.cli.detect import quantise
+
 app = typer.Typer(help="List, add and export models.", no_args_is_help=True, rich_markup_mode=None)
 
 
@@ -80,3 +82,6 @@ def export(
         chosen = opened.models.find(model)
         threshold = opened.threshold(chosen)
     typer.echo(f"Wrote {export_model(chosen, out, threshold)}")
+
+
+app.command()(quantise)

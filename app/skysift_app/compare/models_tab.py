@@ -40,6 +40,8 @@ class ModelsTab(Tab):
         self.use = button("Make default", lambda: self.session.use_model(self.selected), "star-outline")
         self.rename_button = button("Rename…", self._ask_name, "pencil-outline")
         self.delete_button = button("Delete…", self._confirm_delete, "trash-can-outline")
+        self.quantise = button("Make a faster copy", self._quantise, "speedometer")
+        self.quantise.setToolTip("Kept only if it is faster on this computer and as accurate on your photos")
         buttons = row(
             button("Add a model…", self._choose_file, "plus", primary=True),
             STRETCH,
@@ -54,7 +56,7 @@ class ModelsTab(Tab):
             text("", "warning", wrap=True),
         )
         listing = frame(column(buttons, self.tree, margin=12), "card")
-        details = frame(column(self._name, self.facts, self._terms, self.class_map, margin=12), "card")
+        details = frame(column(self._name, self.facts, self._terms, self.class_map, self.quantise, margin=12), "card")
         details.setFixedWidth(DETAILS_WIDTH)
         self.setLayout(row(listing, details, margin=12, spacing=12))
         self.tree.itemSelectionChanged.connect(self._describe)
@@ -97,6 +99,7 @@ class ModelsTab(Tab):
         self._terms.setText(model.card.terms)
         self.class_map.show_card(model.card)
         self.use.setEnabled(model.card.id != self.session.model.card.id)
+        self.quantise.setEnabled(model.trainable)
         self.rename_button.setEnabled(owned)
         self.delete_button.setEnabled(owned)
 
@@ -126,6 +129,12 @@ class ModelsTab(Tab):
         model, function = self.selected, "skysift.models.sharing:export_model"
         task = self.session.spawn("Exporting", function, model, path, self.session.project.threshold(model))
         task.finished.connect(lambda written: self.session.tell(f"Wrote {written}", "good"))
+
+    def _quantise(self) -> None:
+        function = "skysift.detection.quantising:quantise_and_tell"
+        task = self.session.spawn("Making a faster copy", function, self.session.project.folder, self.selected)
+        task.finished.connect(self.session.tell)
+        task.ended.connect(self.session.models_changed)
 
     def _ask_name(self) -> None:
         model = self.selected

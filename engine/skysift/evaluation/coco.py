@@ -11,7 +11,8 @@ from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import Boxes
 
 NOTHING, REGION = -1, -2
-BOXES_PER_CELL, CELLS_PER_CALL = 24, 200
+BOXES_PER_CELL, CELLS_PER_CALL = 24, 20
+"""Calls are short because the library holds the interpreter's lock, which the window needs."""
 
 
 def greedy_matches(

@@ -79,10 +79,8 @@ class Model:
     @property
     def architecture(self) -> Architecture:
         if not self.trainable:
-            raise InputError(
-                f"{self.card.name} can detect but cannot be trained further. Of Ultralytics' models, only a YOLO11 "
-                ".pt file can."
-            )
+            way_out = "Train its parent." if self.card.parent else "Of Ultralytics' files, only a YOLO11 .pt can be."
+            raise InputError(f"{self.card.name} can detect but cannot be trained further. {way_out}")
         own = self.folder / ARCHITECTURE_FILE
         return load_architecture(own if own.exists() else self.card.architecture)
 
