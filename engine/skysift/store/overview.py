@@ -24,9 +24,8 @@ Summaries = NDArray[np.void]
 
 def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLike) -> Summaries:
     labelled = select(func.count()).where(labels.c.image_id == images.c.id, labels.c.class_id.is_not(None))
-    # Adding 0 keeps SQLite from the index by score, which would have it read the whole project for each image.
     pending = select_pending(func.count()).where(
-        suggestions.c.image_id == images.c.id, suggestions.c.model_id == model_id, suggestions.c.score + 0 >= min_score
+        suggestions.c.image_id == images.c.id, suggestions.c.model_id == model_id, suggestions.c.score >= min_score
     )
     remarked = remarks.c.image_id == images.c.id
     query = select(
