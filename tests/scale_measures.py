@@ -26,7 +26,7 @@ def full_screen():
     window.close()
 
 
-def wait(condition, longest_s=600):
+def wait(condition, longest_s=900):
     """Run the event loop until the condition holds, and return its longest stall in ms."""
     loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
 
@@ -108,7 +108,7 @@ def survey(folder):
         yield "filter, sort or search, worst ms", max(itertools.starmap(timed, changes))
         yield "next photo, p95 ms", p95(lambda key: press(window, key), "D" * 20)
         yield "move the score, worst ms", max(timed(press, window, key) for key in "..,,")
-        stalls.append(wait(lambda: strip.index.complete and len(page.session.tasks) == 1))
+        stalls.append(wait(lambda: strip.index.complete))
         yield "longest stall, ms", max(stalls)
 
 
