@@ -47,8 +47,8 @@ class Database:
             outermost = not self._writer.in_transaction()
             if outermost:
                 self._pending = []
-            if tables:
-                self._pending.append(Change(frozenset(tables), areas or {}))
+            if tables and (change := Change(frozenset(tables), areas or {})) not in self._pending[-1:]:
+                self._pending.append(change)
             if not outermost:
                 yield self._writer
                 return
