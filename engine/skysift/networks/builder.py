@@ -40,7 +40,7 @@ class Network(nn.Module):
                     self._add_head(classes, name, self._row(sources, arguments))
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):
-                module.eps, module.momentum = 1e-3, 0.03  # Ultralytics' values, which trained weights depend on
+                module.eps = 1e-3  # Ultralytics' value, which trained weights depend on
 
     @property
     def head(self) -> Head:

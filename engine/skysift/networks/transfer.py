@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from skysift.core.errors import InputError
 from skysift.detection.suppression import suppression_for
@@ -15,6 +15,8 @@ from skysift.networks.builder import Network
 
 # Networks of different families agree by chance in a few small tensors.
 LEAST_SHARE_CARRIED = 0.25
+# Ultralytics' value. A fresh BatchNorm keeps torch's quicker one, or a short run would end before its statistics settle.
+SETTLED_MOMENTUM = 0.03
 
 
 def start_network(
@@ -36,7 +38,9 @@ def start_network(
     own, learnt = network.state_dict(), load_file(parent.weights_path)
     sources = _parent_classes(parent.card, classes, class_map)
     for prefix, module in network.named_modules():
-        if module in network.head.class_layers():
+        if isinstance(module, nn.BatchNorm2d) and f"{prefix}.running_mean" in learnt:
+            module.momentum = SETTLED_MOMENTUM
+        elif module in network.head.class_layers():
             for name in {f"{prefix}.weight", f"{prefix}.bias"} & learnt.keys():
                 learnt[name] = _with_rows(own[name], learnt[name], sources, len(parent.card.classes))
     carried = {name: value for name, value in learnt.items() if name in own and value.shape == own[name].shape}

@@ -16,7 +16,7 @@ class SAA(nn.Module):
         self.whole = nn.Conv2d(channels, hidden, 1, bias=False)
         # GroupNorm, because BatchNorm gives NaN here under mixed precision.
         self.context_gate = nn.Sequential(nn.Conv2d(hidden, channels, 1, bias=False), nn.GroupNorm(8, channels))
-        self.spatial_gate = nn.Conv2d(channels, 1, 7, padding=3, bias=False)
+        self.spatial_gate = nn.Conv2d(channels, 1, 7, bias=False)
         self.channel_gate = nn.Sequential(
             nn.Conv2d(channels, hidden, 1, bias=False), nn.ReLU(), nn.Conv2d(hidden, channels, 1, bias=False)
         )
@@ -26,7 +26,9 @@ class SAA(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         mean = x.mean((2, 3), keepdim=True)
         context = self.rows(x.mean(3, keepdim=True)) + self.columns(x.mean(2, keepdim=True)) + self.whole(mean)
-        gate = self.context_gate(context).sigmoid() * self.spatial_gate(x).sigmoid() * self.channel_gate(mean).sigmoid()
+        # Padded here, because in bf16 on a CPU the convolution's own padding gives NaN on a map of 2 x 2 cells.
+        spatial = self.spatial_gate(nn.functional.pad(x, (3, 3, 3, 3)))
+        gate = self.context_gate(context).sigmoid() * spatial.sigmoid() * self.channel_gate(mean).sigmoid()
         return nn.functional.silu(self.norm(x * gate + x))
 
 
