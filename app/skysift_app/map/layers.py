@@ -46,8 +46,9 @@ def marker(colour: str, reviewed: bool, moved: bool, ratio: float = 2.0) -> QPix
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(MARKER / 2, MARKER / 2)
-        painter.strokePath(shape, QPen(INK, 4.4))
-        painter.fillPath(shape, QColor(colour) if reviewed else QColor(0, 0, 0, 120))
+        painter.strokePath(shape, QPen(INK, 4))
+        if reviewed:
+            painter.fillPath(shape, QColor(colour))
         painter.strokePath(shape, QPen(QColor(colour), 2.2))
     return picture
 

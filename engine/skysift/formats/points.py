@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import pyogrio
 import shapely
 
+from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
@@ -34,8 +36,10 @@ def object_columns(count: Count, counted: FlightCount) -> Columns:
     """A row an object. Each row repeats how complete the search was, so that no filter can lose that."""
     objects, sightings, coverage, size = counted.objects, counted.sightings, counted.coverage, len(counted.objects)
     notes = dict[int, dict[str, None]]()
-    for row in np.flatnonzero(sightings.is_label & np.isin(sightings.boxes.ids, list(count.notes))).tolist():
-        notes.setdefault(counted.numbers[row], {})[count.notes[sightings.boxes.ids[row]]] = None
+    for remark in count.notes:
+        rows = np.flatnonzero(sightings.image_ids == remark.image_id)
+        for row in replace(remark, label_id=None).find_in(Boxes.of(sightings.boxes.xyxy[rows], ids=rows)).ids:
+            notes.setdefault(counted.numbers[row], {})[remark.note] = None
     areas = {"reviewed": coverage.reviewed, "detected": coverage.detected, "not_examined": coverage.not_examined}
     has_area = coverage.photos_unplaced < len(counted.flight.images)
     return {
@@ -62,7 +66,8 @@ def object_columns(count: Count, counted: FlightCount) -> Columns:
             f"{name}_m2": np.full(size, round(shape.area) if has_area else np.nan, float)
             for name, shape in areas.items()
         },
-        "model": _words([count.model.card.name] * size),
+        # Not "model", which GDAL takes for a 3D model in KML.
+        "detector": _words([count.model.card.name] * size),
         "validation_recall": _words(["unknown" if count.recall is None else f"{count.recall:.3f}"] * size),
     }
 

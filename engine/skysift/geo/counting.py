@@ -21,6 +21,7 @@ from skysift.geo.sightings import Sightings, gather_sightings
 from skysift.models.card import Model
 from skysift.store.classes import ObjectClass
 from skysift.store.project import Project
+from skysift.store.remarks import Remark
 from skysift.store.survey import SurveyEdits
 
 
@@ -63,8 +64,7 @@ class Count:
     """Of the model at that threshold, on the project's validation set."""
     unsought_class_ids: frozenset[int]
     """The project's classes that the model never suggests."""
-    notes: dict[int, str]
-    """By label id."""
+    notes: list[Remark]
 
 
 def _area_in(registration: Registration, area: Shape | None) -> Shape | None:
@@ -131,7 +131,7 @@ def count_objects(
         min_score is not None,
         validation_recall(project, model, threshold),
         frozenset(classes) - set(project.classes.map_for(model.card).tolist()),
-        edits.label_notes(),
+        edits.notes(),
     )
 
 

@@ -20,7 +20,7 @@ WIDE_FOCAL_BY_DIAGONAL = 0.46
 
 def reach_m(camera: Camera, bounds: Window) -> float:
     """How far from the point under the camera a photo that looks down can see, whatever its heading."""
-    diagonal_px = math.hypot(bounds.width, bounds.height)
+    diagonal_px = math.hypot(bounds.width, bounds.height) or 1
     half_angle = math.atan(diagonal_px / 2 / (camera.focal_px or diagonal_px * WIDE_FOCAL_BY_DIAGONAL))
     tilt = math.radians(5 if camera.pitch_deg is None else abs(camera.pitch_deg + 90))
     return (camera.height_m or USUAL_CEILING_M) * math.tan(min(half_angle + tilt, math.radians(80)))

@@ -19,7 +19,7 @@ from skysift.geo.poses import STRAIGHT_DOWN, Poses, Tags, turned, wrapped
 from skysift.geo.ties import Ties
 
 Points = NDArray[np.complexfloating[Any, Any]]
-ASSUMED_HEIGHT_M = 50.0
+ASSUMED_HEIGHT_M, HIGHEST_M = 50.0, 5000.0
 GPS_SCATTER_M = 3.0
 """How far GPS fixes of one flight may be out from each other."""
 TAG_ERROR, LARGEST_ERROR = 0.17, 0.45
@@ -41,7 +41,7 @@ class Layout:
 
 def _own_points(rays: Floats, tilt: Floats) -> Points:
     north, east, down = (rays @ tilt.T).T
-    return (east + 1j * north) / np.where(down > STEEP * np.linalg.norm(rays, axis=1), down, np.nan)
+    return (east + 1j * north) * (1 / np.where(down > STEEP * np.linalg.norm(rays, axis=1), down, np.nan))
 
 
 def _similarity(a: Points, b: Points) -> tuple[complex, complex, float]:
@@ -126,6 +126,8 @@ def _by_gps(laid: Points, gps: Points) -> tuple[complex, float]:
         return 1, np.inf
     ratios = (gps[a] - gps[b])[far] / (laid[a] - laid[b])[far]
     factor = np.median(np.abs(ratios)) * np.exp(1j * _commonest_angle(np.angle(ratios)))
+    if abs(factor) > HIGHEST_M:  # one of a few fixes is wild
+        return 1, np.inf
     scatter_m = np.median(np.abs(ratios - factor) * spans[far])
     return complex(factor), float(max(GPS_SCATTER_M, 2 * scatter_m) / baseline_m)
 

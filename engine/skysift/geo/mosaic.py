@@ -85,7 +85,9 @@ def _laid(
         full = cv2.resize(values.astype(np.float32), None, fx=MESH_PX, fy=MESH_PX)
         return np.ascontiguousarray(full[MESH_PX : MESH_PX + size[1], MESH_PX : MESH_PX + size[0]], np.float32)
 
-    colours = cv2.remap(pixels, spread(mesh[..., 0]), spread(mesh[..., 1]), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    colours = cv2.remap(
+        pixels, spread(mesh[..., 0]), spread(mesh[..., 1]), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
     return np.asarray(colours, np.uint8), spread(weights)
 
 

@@ -11,6 +11,7 @@ from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import Boxes
 from skysift.store.database import Database
 from skysift.store.labels import by_image
+from skysift.store.remarks import Remark, Remarks
 from skysift.store.schema.remarks import remarks
 from skysift.store.schema.survey import count_areas, flight_photos, flights, identities
 from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, xyxy_of
@@ -81,7 +82,8 @@ class SurveyEdits:
             if geometry:
                 connection.execute(count_areas.insert().values(geometry=geometry))
 
-    def label_notes(self) -> dict[int, str]:
-        query = select(*remarks.c["label_id", "note"]).where(remarks.c.label_id.is_not(None), remarks.c.note != "")
+    def notes(self) -> list[Remark]:
+        """Every note on a box."""
         with self._database.reading() as connection:
-            return {row.label_id: row.note for row in connection.execute(query)}
+            ids = connection.scalars(select(remarks.c.image_id).where(remarks.c.note != "").distinct()).all()
+        return [remark for id_ in ids for remark in Remarks(self._database).on(id_) if remark.note and remark.place]

@@ -1,0 +1,127 @@
+"""The Map page, and positions on the Label page, by real keys and clicks."""
+
+import json
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from driving import click, open_page, press, push
+from flying import add_labelled
+from skysift.demo.survey import FRAME, SurveyPlan, render_survey
+from skysift_app.map.layers import PX_PER_M
+from support import add_noise_photos, skysift
+
+LONG_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    return render_survey(tmp_path_factory.mktemp("survey"), SurveyPlan(1, 4, 512, 384, 0.125, heading_noise_deg=60))
+
+
+def open_map(window, qtbot, project):
+    project.close()
+    page = open_page(window, project.folder, "map")
+    page.session.detection.cancel()
+    qtbot.waitUntil(lambda: page.counter.is_current, timeout=LONG_MS)
+    return page
+
+
+@pytest.fixture
+def page(window, qtbot, project, survey):
+    add_labelled(project, survey)
+    return open_map(window, qtbot, project)
+
+
+def wait_for(qtbot, page, objects):
+    qtbot.waitUntil(
+        lambda: page.counter.is_current and page.panel.answer.text().startswith(f"{objects} obj"), timeout=LONG_MS
+    )
+
+
+def on_map(page, east_north_m):
+    return page.scene.counted.registration.frame.to_metres(FRAME.to_lonlat(east_north_m)) * PX_PER_M
+
+
+def copied_m():
+    return FRAME.to_metres([float(part) for part in QApplication.clipboard().text().split(",")][::-1])
+
+
+def test_click_shows_every_sighting_copies_the_position_and_leads_to_the_editor(window, qtbot, page, survey):
+    ids = np.concatenate([photo.boxes.ids for photo in survey.photos])
+    car = np.bincount(ids).argmax()
+    click(page.view, on_map(page, survey.cars_m[car]))
+    assert page.inspector.grid.count == (ids == car).sum()
+    press(window, "Ctrl+C")
+    assert copied_m() == pytest.approx(survey.cars_m[car], abs=2)
+    press(window, "Return")
+    label = window.workspace.page
+    photo = next(photo for photo in survey.photos if photo.path.name == page.session.image.name)
+    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=LONG_MS)
+    assert label.editor.selected.xyxy == pytest.approx(photo.boxes.xyxy[photo.boxes.ids == car])
+
+
+def test_label_page_copies_the_true_position_despite_a_wrong_heading(window, qtbot, project, survey):
+    ids = add_labelled(project, survey)
+    project.close()
+    label, boxes = open_page(window, project.folder), survey.photos[0].boxes
+    label.session.detection.cancel()
+    assert float(label.position.words.split(" cm/px")[0]) == pytest.approx(12.5, abs=0.2)
+    label.session.edit_at(ids[0], boxes.xyxy[0])
+    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=LONG_MS)
+    QApplication.clipboard().clear()
+    press(window, "Ctrl+C")
+    qtbot.waitUntil(lambda: bool(QApplication.clipboard().text()), timeout=LONG_MS)
+    assert copied_m() == pytest.approx(survey.cars_m[boxes.ids[0]], abs=3)
+    assert QApplication.clipboard().text() in label.position.words
+
+
+def test_split_join_and_undo(window, qtbot, page, survey):
+    cars, grid = len(survey.car_ids()), page.inspector.grid
+    while grid.count < 3 or not page.selected:
+        press(window, "Tab")
+    QTest.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=grid.place_of(0).center())
+    press(window, "X")
+    wait_for(qtbot, page, cars + 1)
+    press(window, "N", "J")
+    wait_for(qtbot, page, cars)
+    press(window, "Ctrl+Z")
+    wait_for(qtbot, page, cars + 1)
+
+
+def test_drawn_area_limits_the_page_the_export_and_the_command_alike(window, qtbot, page, survey, tmp_path):
+    press(window, "W")
+    for corner_m in ((0, 0), (62, 0), (62, 36), (0, 36)):
+        click(page.view, on_map(page, corner_m))
+    press(window, "Return")
+    inside = sum(survey.cars_m[id_][1] < 36 for id_ in survey.car_ids())
+    assert 0 < inside < len(survey.car_ids())
+    wait_for(qtbot, page, inside)
+    with qtbot.waitSignal(page.export(tmp_path / "page.geojson").finished, timeout=LONG_MS):
+        pass
+    skysift("count", page.session.project.folder, "--out", tmp_path / "command.geojson")
+    shown, printed = (
+        json.loads((tmp_path / f"{name}.geojson").read_text("utf-8"))["features"] for name in ("page", "command")
+    )
+    assert len(shown) == inside and shown == printed
+
+
+def test_split_flight_shows_side_by_side(window, qtbot, page):
+    press(window, "E")
+    dialog = QApplication.activeModalWidget()
+    dialog.first_photo.setCurrentText("DEMO_0003.jpg")
+    push(dialog.split)
+    qtbot.waitUntil(page.panel.flights.isVisible, timeout=LONG_MS)
+    page.panel.flights.setCurrentItem(page.panel.flights.topLevelItem(1))
+    assert [image.name for image in page.scene.counted.flight.images] == ["DEMO_0003.jpg", "DEMO_0004.jpg"]
+
+
+def test_page_says_why_there_is_no_map(window, qtbot, project):
+    page = open_map(window, qtbot, project)
+    assert page.empty.isVisible() and "nothing to map" in page.empty.title.text()
+    add_noise_photos(page.session.project)
+    qtbot.waitUntil(page.unplaced.isVisible, timeout=LONG_MS)
+    assert not page.commands["map.draw"].isEnabled()
