@@ -129,6 +129,8 @@ def mosaic(folder):
         began = time.perf_counter()
         page = open_page(window, folder / "project")
         stall = wait(lambda: page.view.sharp)
+        yield "first picture, s", time.perf_counter() - began
+        stall = max(stall, wait(lambda: page.view.sharp and page.view.fitted))
         yield "whole picture, s", time.perf_counter() - began
         times = []
         for key in ["S"] + ["Space"] * 15:

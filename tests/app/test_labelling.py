@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from driving import LEFT, NO_MODIFIER, click, drag, on_screen, press, push
-from labelling import open_label_page, settle, suggest
+from labelling import WAIT_MS, open_label_page, settle, suggest
 from skysift.core.boxes import IGNORE, Boxes, Occlusion
 from skysift.store.remarks import Remarks
 from skysift_app.label import editor
@@ -228,3 +228,11 @@ def test_a_crowded_photo_loads_in_the_background_and_cannot_be_finished_meanwhil
     assert page.editor.loading and not page.session.project.ground.done_ids()
     settle(page, qtbot)
     assert (len(page.editor.labels), len(page.editor.pending)) == (1, 3)
+
+
+def test_a_bulk_edit_is_saved_in_the_background_as_one_step(window, page, qtbot, monkeypatch):
+    monkeypatch.setattr(editor, "EDITED_AT_ONCE", 2)
+    press(window, "Shift+Return")
+    qtbot.waitUntil(lambda: len(page.editor.labels) == 3, timeout=WAIT_MS)
+    press(window, "Ctrl+Z")
+    assert (len(page.editor.labels), len(page.editor.pending)) == (0, 3)

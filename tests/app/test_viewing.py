@@ -106,12 +106,17 @@ def test_choosing_bands_changes_the_picture_and_can_be_undone(window, qtbot, mos
     wait_for_colour(page, qtbot, (1000, 200), (50, 100, 150))
 
 
-def test_a_raster_too_large_to_show_gets_overviews_in_the_cache(window, qtbot, mosaic, monkeypatch):
-    monkeypatch.setattr(raster, "QUICK_READ_PX", 1_100_000)
-    page = open_label_page(window, qtbot, mosaic)
-    press(window, "-", "-")
-    wait_for_colour(page, qtbot, (1000, 200), (50, 100, 150))
-    qtbot.waitUntil(lambda: bool(list(page.session.image.source.cache.glob("overviews*"))), timeout=WAIT_MS)
+def test_a_raster_without_overviews_is_shown_at_full_size_until_they_are_built(window, qtbot, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(raster, "QUICK_READ_PX", 2_000_000)
+    Image.new("RGB", (4000, 3000), GREY).save(tmp_path / "large.tif")
+    suggest(project, *add_imagery(project, [tmp_path / "large.tif"]))
+    project.close()
+    window.open_path(project.folder)
+    page, zooms = window.workspace.page, []
+    page.view.viewport_changed.connect(lambda viewport: zooms.append(viewport.zoom))
+    qtbot.waitUntil(lambda: page.view.fitted and page.view.sharp, timeout=WAIT_MS)
+    assert 1 in zooms and colour_at(page, (100, 100)) == GREY
+    assert list(page.session.image.source.cache.glob("overviews*"))
 
 
 def test_sweep_marks_what_was_seen_skips_nodata_resumes_and_finishes(window, qtbot, mosaic):

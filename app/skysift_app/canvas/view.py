@@ -52,7 +52,7 @@ class View(QWidget):
         self.viewport, self.bounds = Viewport(), Window(0, 0, 1, 1)
         self.layers: list[Layer] = []
         self.tool: Tool | None = None
-        self._fitted, self._travel = True, 0.0
+        self.fitted, self._travel = True, 0.0
         self._grip: Floats | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -64,13 +64,13 @@ class View(QWidget):
         viewport = replace(viewport, size=self.viewport.size)
         viewport = viewport.centred(np.clip(viewport.centre_px, self.bounds.xyxy[:2], self.bounds.xyxy[2:]))
         if viewport != self.viewport:
-            self.viewport, self._fitted = viewport, False
+            self.viewport, self.fitted = viewport, False
             self.viewport_changed.emit(viewport)
             self.update()
 
     def fit(self) -> None:
         self.set_viewport(self.viewport.fitted(self.bounds.xyxy))
-        self._fitted = True
+        self.fitted = True
 
     def zoom_to(self, xyxy: Floats) -> None:
         """Show a box with some ground round it."""
@@ -90,7 +90,7 @@ class View(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.viewport = replace(self.viewport, size=(self.width(), self.height()))
-        if self._fitted:
+        if self.fitted:
             self.fit()
         self.resized.emit()
 

@@ -20,15 +20,16 @@ from skysift_app.shell.session import Session
 from skysift_app.shell.tasks import Task
 
 OCCLUSION_CYCLE = (Occlusion.UNKNOWN, Occlusion.PARTIAL, Occlusion.HEAVY, Occlusion.NONE)
-READING_BAND_PX = 200
+READING_BAND_PX, SMALL_CHANGE_PX = 200, 1500**2
 BOX_TABLES = frozenset({"labels", "rejections", "suggestions", "class_links"})
-LOADED_AT_ONCE = 12_000
-"""An image with more boxes than this is loaded in the background."""
+LOADED_AT_ONCE, EDITED_AT_ONCE = 12_000, 2000
+"""More boxes than these are handled in the background."""
 
 
 def _reading_order(boxes: Boxes) -> Floats:
     """A number that grows along bands of the image, left to right and then back."""
-    band, x = boxes.centres_px[:, 1] // READING_BAND_PX, boxes.centres_px[:, 0]
+    x1, y1, x2, y2 = boxes.xyxy.T
+    band, x = ((y1 + y2) / 2 / READING_BAND_PX).astype(int), (x1 + x2) / 2
     return band * 4 * MAX_RASTER_SIDE_PX + np.where(band % 2, -x, x)
 
 
@@ -57,6 +58,7 @@ class Editor(QObject):
         self._session, self._project = session, session.project
         self._all = self.boxes = self.labels = self.pending = self.selected = Boxes.of()
         self._class_id: int | None = None
+        self.searched = False
         self._loading: Task | None = None
         self._missed: list[Window | None] = []
         session.image_changed.connect(self._load_image)
@@ -104,14 +106,16 @@ class Editor(QObject):
         image, model_id = self._session.image, self._session.model.card.id
         if self._loading:
             self._missed.append(area)
-        if image and area:
-            self._all = Boxes.join((self._all[~area.touches(self._all.xyxy)], self._read(image.id, model_id, area)))
+        # A small change cannot bring many boxes, and is not worth counting for.
+        small = area is not None and area.area < SMALL_CHANGE_PX
+        if image and (small or not has_more_boxes(self._project.database, image.id, model_id, LOADED_AT_ONCE)):
+            kept = self._all[np.flatnonzero(~area.touches(self._all.xyxy))] if area else Boxes.of()
+            self._all = Boxes.join((kept, self._read(image.id, model_id, area)))
         elif image and not self._loading:
-            if has_more_boxes(self._project.database, image.id, model_id, LOADED_AT_ONCE):
-                self._loading = task = self._session.run("", lambda _: self._read(image.id, model_id, None))
-                task.finished.connect(partial(self._take, task))
-            else:
-                self._all = self._read(image.id, model_id, None)
+            self._loading = task = self._session.run("", lambda _: self._read(image.id, model_id, None))
+            task.finished.connect(partial(self._take, task))
+        if image and not area:
+            self.searched = bool(self._project.suggestions.searches(model_id, [image.id]))
         self._filter()
 
     def _take(self, task: Task, boxes: Boxes) -> None:
@@ -122,8 +126,8 @@ class Editor(QObject):
             self._filter()
 
     def _filter(self) -> None:
-        self.labels = self._all[self._all.ids > 0]
-        self.pending = self._all[(self._all.ids < 0) & (self._all.scores >= self._session.min_score)]
+        self.labels = self._all[np.flatnonzero(self._all.ids > 0)]
+        self.pending = self._all[np.flatnonzero((self._all.ids < 0) & (self._all.scores >= self._session.min_score))]
         self.boxes = Boxes.join((self.labels, self.pending))
         self.boxes_changed.emit()
         self.select(self.selected.ids)
@@ -135,20 +139,30 @@ class Editor(QObject):
     def select_all(self) -> None:
         self.select(self.boxes.ids)
 
+    def _commit(self, job: Callable[[], Ints]) -> None:
+        """Make an edit of the selection, and select the labels that it returns."""
+        if len(self.selected) <= EDITED_AT_ONCE:
+            self.select(job())
+        else:
+            self.select(())
+            self._session.run("Saving", lambda _: job())
+
     def _edit(self, description: str, change: Callable[[Ints], object] = len) -> None:
         """Change the selection, given as label ids in its own order. Editing a suggestion accepts it."""
-        ids, suggested = self.selected.ids.copy(), np.flatnonzero(self.selected.ids < 0)
-        if not len(ids) or not self._session.image:
-            return
+        if len(self.selected) and (image := self._session.image):
+            self._commit(partial(self._change, image.id, self.selected, description, change))
+
+    def _change(self, image_id: int, boxes: Boxes, description: str, change: Callable[[Ints], object]) -> Ints:
+        ids, suggested = boxes.ids.copy(), np.flatnonzero(boxes.ids < 0)
         with self._project.edit(description):
             if len(suggested):
                 suggested = suggested[np.argsort(-ids[suggested])]
                 if len(accepted := self._project.suggestions.accept(-ids[suggested])) != len(suggested):
-                    raise InputError("Detection has just renewed these suggestions. Select them again.")
+                    raise InputError("These suggestions have just changed. Select them again.")
                 ids[suggested] = accepted
-                Remarks(self._project.database).attach(self._session.image.id, replace(self.selected, ids=ids))
+                Remarks(self._project.database).attach(image_id, replace(boxes, ids=ids))
             change(ids)
-        self.select(ids)
+        return ids
 
     def add(self, xyxy: Floats, *, ignore: bool = False, class_id: int | None = None) -> None:
         class_id = IGNORE if ignore else class_id or self.class_id
@@ -161,10 +175,13 @@ class Editor(QObject):
         self._edit("Accept")
 
     def delete(self) -> None:
-        ids = self.selected.ids
+        self._commit(partial(self._delete, self.selected.ids))
+
+    def _delete(self, ids: Ints) -> Ints:
         with self._project.edit("Reject or delete"):
             self._project.suggestions.reject(-ids[ids < 0])
             self._project.labels.delete(ids[ids > 0])
+        return ids[:0]
 
     def reshape(self, xyxy: Floats) -> None:
         self._edit("Move or resize", lambda ids: self._project.labels.reshape(ids, xyxy))

@@ -45,7 +45,7 @@ class LabelPage(Page):
         self.editor, self.view, self.filmstrip = Editor(session), ImageView(session.tiles), Filmstrip(session)
         self.view.tool = self.tool = EditTool(self.view, self.editor, self._take_rectangle, self._show_state)
         self.side, self.display, self.hints = SidePanel(session, self.editor), Display(session), HintLine()
-        self.sweep, self.inset, self._preparation = Sweep(session, self.view), Inset(self.view), Preparation(session)
+        self.sweep, self.inset, self._preparation = Sweep(session, self.view), Inset(self.view), Preparation(session, self.view)
         self._labels, self._suggestions = BoxLayer(), BoxLayer(dashed=True)
         self.ground, self._inset_ground = GroundLayer(0.16), GroundLayer(0.55)
         self.view.layers += [self.ground, self.sweep, self._suggestions, self._labels, self.side.remarks]
@@ -130,6 +130,7 @@ class LabelPage(Page):
         adding = any(task.title and task is not self.session.detection for task in self.session.tasks)
         self.empty.setVisible(not self.session.image and not adding)
         self.done.setEnabled(bool(self.session.image))
+        self.hints.setVisible(bool(self.session.image))
 
     def show_ground(self) -> None:
         rectangles = finished_rectangles(self.session)
@@ -174,6 +175,7 @@ class LabelPage(Page):
         todo = (
             f"{left:,} to check: {keys}" if left else f"{key('box.draw')} draws a box, {key('photo.done')} marks done."
         )
+        todo = todo if left or self.editor.searched else f"No suggestions yet. {todo}"
         states = (
             (not image or image.problem, f"{key('help.keys')} lists the keys.", "keyboard-outline", "muted"),
             (mode is Mode.DRAW, f"Drawing: {name}. {drag}", "vector-square-plus", "accent"),

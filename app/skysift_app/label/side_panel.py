@@ -35,7 +35,7 @@ class SidePanel(QFrame):
         score = row(text("Show scores from", "muted"), STRETCH, self._score)
         self.dock = QWidget()
         self.dock.setFixedSize(*(side + 2 * MARGIN for side in LARGEST))
-        selected = frame(column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card")
+        self._card = frame(column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card")
         self.setLayout(
             column(
                 text("Model", "heading"),
@@ -44,7 +44,7 @@ class SidePanel(QFrame):
                 self.slider,
                 self.classes,
                 self.dock,
-                selected,
+                self._card,
                 margin=10,
                 grow=self.classes,
             )
@@ -77,6 +77,7 @@ class SidePanel(QFrame):
 
     def _show_selection(self) -> None:
         boxes, session = self._editor.selected, self._session
+        self._card.setVisible(session.image is not None)
         self.occlusion.setVisible(len(boxes.objects) > 0)
         if not len(boxes):
             self._title.setText("This photo")

@@ -34,6 +34,7 @@ class Sweep(QObject):
         self.cell: Window | None = None
         self._empty = set[Window]()
         self._seeking: Task | None = None
+        view.resized.connect(self.show_cell)
 
     @property
     def seeking(self) -> bool:

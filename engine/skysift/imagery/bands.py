@@ -18,6 +18,8 @@ Dataset = Any
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 SAMPLE_SIDE_PX, SAMPLED_WHOLE_PX = 512, 16_000_000
 PATCH_PX, PATCH_GRIDS, ENOUGH_PATCHES = 64, (8, 24, 72), 16
+# Training and the grids of crops open one raster again and again.
+_STRETCHES: dict[object, Stretch | None] = {}
 
 
 def band_names(dataset: Dataset) -> dict[int, str]:
@@ -73,7 +75,10 @@ class Bands:
             return None
         named = {self.names.get(number, "").casefold() for number in self.numbers}
         colour = len(self.numbers) == 3 and (self._dataset.count <= 4 or named == {kind.name for kind in RGB})
-        return choose_stretch(self._sample(), colour=colour)
+        file = Path(self._dataset.name).stat()
+        if (key := (self._dataset.name, file.st_mtime_ns, file.st_size, self.numbers)) not in _STRETCHES:
+            _STRETCHES[key] = choose_stretch(self._sample(), colour=colour)
+        return _STRETCHES[key]
 
     def _sample(self) -> Values:
         dataset = self._dataset

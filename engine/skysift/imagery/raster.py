@@ -58,7 +58,7 @@ class RasterReader(Reader):
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with self._lock:
+            with self._lock, rasterio.Env():  # outside of one, GDAL prints its warnings
                 yield
         except rasterio.errors.RasterioError as error:
             raise UnreadableImageError(f"{self._path}: the file is cut short or damaged") from error
@@ -128,8 +128,7 @@ class RasterReader(Reader):
             replacing(self._cached) as draft,
             rasterio.open(draft, "w", "GTiff", width, height, 3, dtype="uint8", **layout, **packing) as target,
         ):
-            for top in range(0, height, BLOCK_PX):
-                progress.update(f"Preparing {self._path.name}, %", 100 * top / height, 100)
+            for top in progress.track(f"Preparing {self._path.name}, part", range(0, height, BLOCK_PX)):
                 rows = Window(0, top, width, min(top + BLOCK_PX, height))
                 source = Window(0, top * FIRST_REDUCTION, self._whole.x2, rows.y2 * FIRST_REDUCTION) & self._whole
                 pixels = self._read_stored(level, source, (rows.width, rows.height))
