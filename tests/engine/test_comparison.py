@@ -193,4 +193,4 @@ def test_heat_lies_on_the_objects_and_only_saa_has_a_gate(project, models, surve
     assert np.median(response.values[rows, columns]) > 0.4 and response.values.mean() < 0.03
 
     stock, saa = heat_maps(Overlay.GATE, requests, (0, 0))
-    assert stock is None and 0 <= saa.values.min() < saa.values.max() <= 1
+    assert stock is None and saa.values.shape == response.values.shape and np.ptp(saa.values) > 0

@@ -56,7 +56,7 @@ def detect(model, photo):
 def test_a_yolo11_checkpoint_detects_and_can_be_trained_further(project, yolo11, photo):
     model = project.models.add(project.models.find(yolo11))
     assert model.card.name == "Ann's best" and load_network(model).head.classes == 10
-    assert share_found(photo, detect(model, photo)) > 0.8
+    assert share_found(photo, detect(model, photo)) > 0.8 and model.card.gflops == pytest.approx(6.4, abs=0.2)
     assert project.models.add(project.models.find(yolo11)) == model
 
 

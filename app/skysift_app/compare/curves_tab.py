@@ -35,6 +35,7 @@ class CurvesTab(Tab):
         self.curve_plot.setRange(xRange=(0, 100), yRange=(0, 100), padding=0.04)
         self.curve_plot.scene().sigMouseClicked.connect(self._pick)
         self.size_plot.setRange(xRange=(-0.5, len(curves.SIDE_NAMES) - 0.5), yRange=(0, 100), padding=0.04)
+        self.size_plot.name_ticks("left", ["0", "50", "100"], [0, 50, 100])
         self.size_plot.getAxis("bottom").setHeight(56)
         self.matrix, self.slider, self.reading = Matrix(), QSlider(Qt.Orientation.Horizontal), text(wrap=True)
         self.slider.setRange(1, 99)

@@ -49,6 +49,9 @@ class DataTab(Tab):
         grid.addWidget(card("Width and height", self.shapes), 1, 1)
         grid.addWidget(card("Classes, with the validation set's part in orange", self.classes), 2, 0)
         grid.addWidget(card("Occlusion", self.occlusion), 2, 1)
+        for place in range(2):
+            grid.setColumnStretch(place, 1)
+            grid.setRowStretch(place + 1, 1)
         self._stack.addWidget(frame(grid))
         self._stack.addWidget(EmptyState("chart-bar", "No labels yet", "Label some objects to see what they are like."))
         self.setLayout(column(self._stack))
@@ -75,6 +78,9 @@ class DataTab(Tab):
         steps, counts = np.unique(np.floor(np.log2(facts.sides_px) * BARS_AN_OCTAVE), return_counts=True)
         self.sizes.addItem(bars(COLOURS[0], x0=steps / BARS_AN_OCTAVE, width=0.9 / BARS_AN_OCTAVE, height=counts))
 
+        octaves = np.log2([min(facts.objects.sizes_px.min(), 4), max(facts.objects.sizes_px.max(), 256)])
+        self.sizes.setXRange(*octaves)
+        self.shapes.setRange(xRange=octaves, yRange=octaves)
         sample, faint = facts.objects[:: len(facts.objects) // MOST_POINTS + 1], QColor(COLOURS[0])
         faint.setAlpha(110)
         self.shapes.addItem(pyqtgraph.ScatterPlotItem(*np.log2(sample.sizes_px).T, size=4, pen=None, brush=faint))
@@ -82,6 +88,7 @@ class DataTab(Tab):
         ranked = sorted(facts.by_class.items(), key=lambda item: -item[1][0])
         # With many classes, the commonest and the rarest say most about balance.
         ranked = ranked if len(ranked) <= MOST_CLASSES else ranked[: MOST_CLASSES // 2] + ranked[-MOST_CLASSES // 2 :]
+        self.classes.setYRange(-0.5, max(len(ranked), 5) - 0.5)
         self.classes.name_ticks("left", [f"{name[:24]}  {every:,}" for name, (every, _) in ranked])
         for colour, widths in zip(COLOURS, np.array([counts for _, counts in ranked]).T, strict=False):
             self.classes.addItem(bars(colour, x0=0, width=widths, y=np.arange(len(ranked)), height=0.7))

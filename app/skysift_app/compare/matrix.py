@@ -34,10 +34,13 @@ class Matrix(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.TextAntialiasing)
             painter.setPen(QColor(colours.text))
-            for row, column in np.argwhere(self.counts).tolist():
+            for row, column in np.ndindex(size, size):
                 cell = QRectF(NAMES_WIDTH + column * width, row * height, width - 1, height - 1)
+                if not self.counts[row, column]:
+                    painter.fillRect(cell, QColor(colours.window))
+                    continue
                 shade = QColor(colours.accent if row == column else colours.warning)
-                shade.setAlphaF(0.06 + 0.6 * shares[row, column])
+                shade.setAlphaF(0.1 + 0.55 * shares[row, column])
                 painter.fillRect(cell, shade)
                 if height >= SMALLEST_CELL_FOR_TEXT:
                     painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, str(self.counts[row, column]))

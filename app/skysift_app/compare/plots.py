@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyqtgraph
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from skysift_app.shell import theme
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
@@ -19,6 +19,7 @@ class Plot(pyqtgraph.PlotWidget):
         self._titles = {"bottom": x_title, "left": y_title}
         self.setMouseEnabled(False, False)
         self.hideButtons()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setAntialiasing(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.showGrid(y=True, alpha=0.6)

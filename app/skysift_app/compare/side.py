@@ -1,7 +1,8 @@
 """One model's half of the side-by-side view."""
 
 import numpy as np
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QImage, QPainter, QRegion
 from PySide6.QtWidgets import QWidget
 
 from skysift.core.arrays import Floats
@@ -38,7 +39,7 @@ class Side(QWidget):
         self._session, self._letter = session, LETTERS[place]
         self.view, self.heat, self._ignored = ImageView(session.tiles), HeatLayer(), BoxLayer()
         self.layers = {kind: BoxLayer(dashed=kind == "False alarms") for kind in KINDS}
-        self.view.layers += [self.heat, self._ignored, *self.layers.values()]
+        self.view.layers += [self.heat, self._ignored, *self.layers.values(), self]
         self._name, self.counts, self.caption = text(role="heading"), text(role="muted"), text(role="muted", wrap=True)
         self._name.setStyleSheet(f"color: {COLOURS[place]}")
         head, foot = row(self._name, STRETCH, self.counts, margin=6), row(self.caption, margin=6)
@@ -63,6 +64,13 @@ class Side(QWidget):
             self.view.bounds = patch.window
             self.view.fit()
         self.view.update()
+
+    def paint(self, painter: QPainter, viewport: Viewport) -> None:
+        """Dim the ground round a rectangle, which is not judged."""
+        if self.view.image and self.view.bounds != self.view.image.bounds:
+            judged = rectangle(viewport.to_screen(self.view.bounds.xyxy)) & QRectF(self.view.rect())
+            painter.setClipRegion(QRegion(self.view.rect()) - QRegion(judged.toRect()))
+            painter.fillRect(self.view.rect(), QColor(0, 0, 0, 150))
 
     def show_heat(self, heat: HeatMap | None, caption: str) -> None:
         self.heat.heat = heat

@@ -40,7 +40,7 @@ class Change:
         return (self.interval[0] > 0) - (self.interval[1] < 0) if self.interval else 0
 
     def __str__(self) -> str:
-        return f"{self.points:+.1f}" + (" ({:+.1f} to {:+.1f})".format(*self.interval) if self.interval else "")
+        return f"{self.points:+z.1f}" + (" ({:+z.1f} to {:+z.1f})".format(*self.interval) if self.interval else "")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +73,7 @@ class Difference:
             return f"{unclear}: it takes {FEWEST_GROUPS} separate groups of photos, and the count is {self.groups}."
         start = unclear if self.outcome == Outcome.UNCLEAR else f"{new} is {self.outcome} than {old}"
         low, high = change.interval
-        return f"{start}: {change.points:+.1f} points of {DECIDING} (95% interval {low:+.1f} to {high:+.1f})."
+        return f"{start}: {change.points:+z.1f} points of {DECIDING} (95% interval {low:+z.1f} to {high:+z.1f})."
 
 
 @dataclass(frozen=True, slots=True, eq=False)

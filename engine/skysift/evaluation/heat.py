@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import cv2
 import numpy as np
+from scipy.special import expit
 
 from skysift.core.arrays import Floats, Pixels
 from skysift.core.progress import Progress
@@ -42,8 +44,6 @@ def heat_maps(
 
 
 def _heat_map(overlay: Overlay, request: Request, centre_px: tuple[float, float]) -> HeatMap | None:
-    import cv2
-
     from skysift.detection.search import padded
     from skysift.detection.tiles import tiles_for
 
@@ -51,8 +51,7 @@ def _heat_map(overlay: Overlay, request: Request, centre_px: tuple[float, float]
     if mapper is None:
         return None
     whole, reach_px = request.window, LONGEST_SIDE_PX / request.scale / 2
-    low, high = np.add(whole.xyxy[:2], reach_px), np.subtract(whole.xyxy[2:], reach_px)
-    centre = np.maximum(np.minimum(centre_px, high), low)
+    centre = np.maximum(np.minimum(centre_px, np.subtract(whole.xyxy[2:], reach_px)), np.add(whole.xyxy[:2], reach_px))
     window = Window.around(np.concatenate((centre - reach_px, centre + reach_px))) & whole
     with open_image(request.source) as reader:
         pixels = reader.read(window, request.scale)
@@ -62,21 +61,24 @@ def _heat_map(overlay: Overlay, request: Request, centre_px: tuple[float, float]
         spread = cv2.resize(mapper(seen), seen.shape[1::-1], interpolation=cv2.INTER_LINEAR)
         values[own.slices] = spread[own.y1 - tile.window.y1 :, own.x1 - tile.window.x1 :][: own.height, : own.width]
     values = np.ascontiguousarray(values[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX])
+    return HeatMap(window, values, *_painted(overlay, values))
 
+
+def _painted(overlay: Overlay, values: Floats) -> tuple[Pixels, str]:
     if overlay == Overlay.RESPONSE:
         level = np.sqrt(values)
         opacity, legend = np.minimum(0.45 + level, 0.85), "Bright where the model gives a high score to any class."
     else:
         level = (values - values.min()) / max(np.ptp(values), 1e-6)
         opacity = np.full_like(level, 0.6)
-        legend = f"Bright where the gate lets most through: from {values.min():.2f} to {values.max():.2f} here."
+        low, high = expit((values.min(), values.max()))
+        # A trained gate is often saturated, and then only what goes into its sigmoid has any shape.
+        legend = f"Bright where the gate is driven hardest. It lets {low:.0%} to {high:.0%} through here."
     colours = cv2.applyColorMap((255 * level).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    return HeatMap(window, values, np.ascontiguousarray(np.dstack((colours, 255 * opacity)), np.uint8), legend)
+    return np.ascontiguousarray(np.dstack((colours, 255 * opacity)), np.uint8), legend
 
 
 def _response(model: Model) -> TileMapper:
-    import cv2
-
     from skysift.detection.detector import Detector
 
     backend = Detector(model, "onnxruntime").backend

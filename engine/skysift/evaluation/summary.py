@@ -54,7 +54,7 @@ class Note:
 def _number(name: str, value: float | None) -> Cell:
     if value is None:
         return Cell(NOT_MEASURABLE, "muted")
-    return Cell(f"{value:+.1f}" if name == "count_error" else f"{value:.1f}")
+    return Cell(f"{value:+z.1f}" if name == "count_error" else f"{value:.1f}")
 
 
 def _change(name: str, change: Change | None) -> Cell:
@@ -71,8 +71,12 @@ def _row_titles(comparison: Comparison, class_ids: frozenset[int]) -> dict[str, 
     equal, working = {}, {}
     for name, kind in comparison.truth.hard_objects.items():
         (title, objects), count = HARD_OBJECTS[name], int((kind & counted).sum())
-        equal[name] = (title, f"Found of {count:,} {objects}, {_EQUAL}")
-        working[name + AT_THRESHOLD] = (f"{title}, at threshold", f"Found of {count:,} {objects}")
+        equal[name] = (title, f"Found of {count:,} {objects}, {_EQUAL}" if count else f"There are no {objects} here")
+        if count:
+            working[name + AT_THRESHOLD] = (f"{title}, at threshold", f"Found of {count:,} {objects}")
+    if "overlap_recall" in equal:
+        del equal["partial_occlusion_recall"], equal["heavy_occlusion_recall"]
+        equal["occlusion_recall"] = (equal["occlusion_recall"][0], "No object is marked as occluded")
     return dict(titles[:6]) | equal | dict(titles[6:]) | working
 
 
@@ -171,7 +175,8 @@ def notes(comparison: Comparison) -> list[Note]:
         if origin.trained_on_mosaics:
             found.append(Note(f"{name} was trained on parts of an orthomosaic that it is judged on."))
         if unknown := _with_objects(comparison, truth.class_ids - each.class_ids):
-            found.append(Note(f"Left out, because {name} does not know them: {', '.join(unknown)}.", "warning"))
+            words = f"Left out, because {name} does not know them: {', '.join(unknown)}."
+            found.append(Note(f"{words} If it has other names for them, map those in the list of models.", "warning"))
         if origin.threshold_chosen_here:
             found.append(Note(f"The threshold of {name} was chosen on these photos, so figures at it may be high."))
         shares.append(f"{origin.proposed_percent or 0:.0f}% by {name}")
@@ -187,7 +192,8 @@ def notes(comparison: Comparison) -> list[Note]:
 
 def as_data(comparison: Comparison, keys: Sequence[str] | None = None) -> dict[str, Any]:
     """Plain values for JSON, in percent, with None for "not measurable". `keys` name the models."""
-    keys, truth = keys or [each.model.card.name for each in comparison.evaluations], comparison.truth
+    names, truth = [each.model.card.name for each in comparison.evaluations], comparison.truth
+    keys = keys or [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
     models = {}
     for key, each, origin in zip(keys, comparison.evaluations, comparison.provenance, strict=True):
         card, counted = each.model.card, truth.of_classes(each.class_ids)

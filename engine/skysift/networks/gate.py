@@ -12,12 +12,12 @@ from skysift.networks.weights import load_network
 
 
 def gate_reader(model: Model) -> Callable[[Pixels], Floats] | None:
-    """What gives the last SAA block's gate, from 0 to 1, for padded pixels. None for a network without one."""
+    """What gives the last SAA block's gate, before its sigmoid, for padded pixels. None for a network without one."""
     network, gates = load_network(model), list[Tensor]()
     blocks = [module for module in network.modules() if isinstance(module, SAA)]
     if not blocks:
         return None
-    blocks[-1].spatial_gate.register_forward_hook(lambda _module, _inputs, logits: gates.append(logits.sigmoid()))
+    blocks[-1].spatial_gate.register_forward_hook(lambda _module, _inputs, logits: gates.append(logits))
 
     @torch.no_grad()
     def read(pixels: Pixels) -> Floats:
