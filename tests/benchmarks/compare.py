@@ -1,6 +1,7 @@
 """Seconds to compare two models from cached predictions, through the API, the command and the window.
 
 With --reference: the figures on VisDrone, beside those that ../shared/reference/score.py gives `skysift detect`.
+With --chance: how often two models of equal skill get a verdict.
 """
 
 import json
@@ -8,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 HOME = tempfile.TemporaryDirectory()
@@ -18,7 +20,7 @@ sys.path[0] = str(Path(__file__).parents[1])
 import numpy as np  # noqa: E402
 
 from judging import add_unseen_images, cache_predictions, finish, guessed, scattered, seen  # noqa: E402
-from skysift.evaluation.comparison import compare  # noqa: E402
+from skysift.evaluation.comparison import Outcome, compare  # noqa: E402
 from skysift.store.project import Project  # noqa: E402
 from support import DATA, SHARED, skysift  # noqa: E402
 
@@ -32,6 +34,11 @@ CLUTTER_PER_OBJECT = 6
 """About what the bundled models give on VisDrone from a score of 0.01 up."""
 
 
+def imitate(rng, skill, clutter, patch):
+    boxes = guessed(rng, patch.labels, skill, clutter)
+    return seen(boxes.xyxy, boxes.scores, boxes.class_ids - min(patch.class_ids))
+
+
 def make_project(folder, photos, objects, classes):
     rng = np.random.default_rng(0)
     with Project(folder, create=True) as project:
@@ -40,12 +47,7 @@ def make_project(folder, photos, objects, classes):
         ids = add_unseen_images(project, [f"{number // 10}_{number}.jpg" for number in range(photos)])
         finish(project, {id_: scattered(rng, objects, class_ids) for id_ in ids})
         for model, skill in zip(models, (0.7, 0.8), strict=True):
-
-            def predict(patch, skill=skill):
-                boxes = guessed(rng, patch.labels, skill, CLUTTER_PER_OBJECT * objects)
-                return seen(boxes.xyxy, boxes.scores, boxes.class_ids - class_ids[0])
-
-            cache_predictions(project, model, predict)
+            cache_predictions(project, model, partial(imitate, rng, skill, CLUTTER_PER_OBJECT * objects))
         return project.folder
 
 
@@ -92,6 +94,18 @@ def against_reference():
     print(ours["verdict"])
 
 
+def chance_verdicts(runs=200):
+    """Two models of equal skill should be called better or worse at most one time in twenty."""
+    folder, rng, decided = make_project(Path(HOME.name, "chance"), 12, 20, 1), np.random.default_rng(1), 0
+    with Project(folder) as project:
+        models = list(map(project.models.find, MODELS))
+        for _ in range(runs):
+            for model in models:
+                cache_predictions(project, model, partial(imitate, rng, 0.7, 20))
+            decided += compare(project, models).differences[0].outcome != Outcome.UNCLEAR
+    print(f"{decided} of {runs} comparisons of equal models on 12 photos gave a verdict")
+
+
 def main():
     from skysift_app.shell.application import create_application
 
@@ -105,4 +119,4 @@ def main():
 
 
 if __name__ == "__main__":
-    against_reference() if "--reference" in sys.argv else main()
+    {"": main, "--reference": against_reference, "--chance": chance_verdicts}["".join(sys.argv[1:])]()

@@ -64,7 +64,10 @@ def test_intervals_match_a_plain_bootstrap_over_sequences(project, models):
     guess(project, models, 0.6, 0.8)
     patches = validation_patches(project)
     found = [
-        [r.cached().found.boxes(0.01, class_map=project.classes.map_for(m.card)) for r in requests_for(project, m, patches)]
+        [
+            r.cached().found.boxes(0.01, class_map=project.classes.map_for(m.card))
+            for r in requests_for(project, m, patches)
+        ]
         for m in models
     ]
     rng, draws = np.random.default_rng(5), []

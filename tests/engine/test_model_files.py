@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-import skysift.networks  # noqa: F401 - before Ultralytics, which reads its settings on import
 import torch
 from safetensors.torch import load_file, save_file
 from ultralytics import YOLO
 from ultralytics.nn.tasks import DetectionModel, SegmentationModel
 
+import skysift.networks  # noqa: F401 - before Ultralytics, which reads its settings on import
 from skysift.core.errors import InputError, SkysiftError
 from skysift.core.overlap import iou
 from skysift.demo.survey import SurveyPlan, render_survey
@@ -102,7 +102,10 @@ class Touches:
 
 
 REFUSED = {
-    "masks.pt": (lambda path: checkpoint(path, SegmentationModel("yolo11n-seg.yaml", verbose=False)), "'segment' model"),
+    "masks.pt": (
+        lambda path: checkpoint(path, SegmentationModel("yolo11n-seg.yaml", verbose=False)),
+        "'segment' model",
+    ),
     "code.pt": (lambda path: torch.save({"model": Touches(path.with_name("ran"))}, path), "could run code"),
     "weights.pt": (lambda path: torch.save({"a": torch.zeros(1)}, path), "no Ultralytics network"),
     "empty.pt": (lambda path: path.touch(), "is damaged"),
@@ -146,7 +149,12 @@ def test_a_bundle_carries_a_model_and_its_threshold_to_another_project(project, 
     command("models", "add", tmp_path / "other", tmp_path / "harbour.skymodel")
 
     listed = json.loads(command("models", "list", tmp_path / "other", "--json").stdout)[-1]
-    assert [listed[key] for key in ("name", "threshold", "parent", "trainable")] == ["harbour", 0.4, model.card.id, True]
+    assert [listed[key] for key in ("name", "threshold", "parent", "trainable")] == [
+        "harbour",
+        0.4,
+        model.card.id,
+        True,
+    ]
     assert listed["terms"] == model.card.terms
 
 

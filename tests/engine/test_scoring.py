@@ -27,7 +27,9 @@ def by_pycocotools(patches, found, class_ids):
             {"image_id": image, "category_id": each, "bbox": [*box[:2], *size], "area": size.prod(), "score": value}
             | {"iscrowd": class_id == IGNORE}
             for image, boxes in enumerate(parts)
-            for box, size, class_id, value in zip(boxes.xyxy, boxes.sizes_px, boxes.class_ids, boxes.scores, strict=True)
+            for box, size, class_id, value in zip(
+                boxes.xyxy, boxes.sizes_px, boxes.class_ids, boxes.scores, strict=True
+            )
             for each in (class_ids if class_id == IGNORE else [class_id])
         ]
         coco = COCO()
@@ -58,7 +60,9 @@ def test_figures_agree_with_pycocotools_in_crowds_with_ignore_regions(project, s
     ids = add_unseen_images(project, ["1.jpg", "2.jpg", "3.jpg"], 300, 300)
     finish(project, {id_: Boxes.join([scattered(rng, 70, class_ids, 300, 300), region]) for id_ in ids})
     patches = project.ground.patches()
-    found = [guessed(rng, patch.labels.objects, 0.8, clutter) for patch, clutter in zip(patches, (0, 90, 1300), strict=True)]
+    found = [
+        guessed(rng, patch.labels.objects, 0.8, clutter) for patch, clutter in zip(patches, (0, 90, 1300), strict=True)
+    ]
 
     expected = by_pycocotools(patches, found, class_ids)
     assert {name: score(patches, found)[name] for name in expected} == pytest.approx(expected, abs=1e-9)

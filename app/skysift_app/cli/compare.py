@@ -33,7 +33,9 @@ def compare(
             with Project(project) as writable:
                 assign_splits(writable)
         except ProjectError:
-            progress.notice(f"{opened.name} is open elsewhere or cannot be written, so its validation set is used as it stands.")
+            progress.notice(
+                f"{opened.name} is open elsewhere or cannot be written, so its validation set is used as it stands."
+            )
         result = comparison.compare(opened, chosen, progress=progress)
     if write:
         write(result)

@@ -46,9 +46,11 @@ class Bootstrap:
         place = np.searchsorted(self._known, self._places(boxes, patch_of)).clip(max=len(self._known) - 1)
         return place * self._count // len(self._known)
 
-    def groups_with(self, class_ids: Collection[int]) -> int:
-        """How many independent groups hold objects of these classes."""
-        return len(np.unique(self._object_groups[self._truth.of_classes(class_ids)]))
+    def groups_behind(self, figure: str, class_ids: Collection[int]) -> int:
+        """How many groups hold the objects that a figure is about."""
+        size = AVERAGES[figure][1] if figure in AVERAGES else 0
+        kind = self._truth.hard_objects.get(figure.removesuffix(AT_THRESHOLD), self._truth.in_sizes[size])
+        return len(np.unique(self._object_groups[kind & self._truth.of_classes(class_ids)]))
 
     def _sum(self, groups: Ints) -> Floats:
         return self._weights @ np.bincount(groups, minlength=self._count).astype(np.float32)
@@ -119,7 +121,7 @@ class Bootstrap:
 
 
 def interval(difference: float, draws: Floats, groups: int) -> tuple[float, float] | None:
-    """The 95% interval of a difference, or None where too many draws miss the objects that it rests on."""
+    """The 95% interval of a difference, or None where it rests on too few groups."""
     shifts = draws[1:] - draws[0]
     if groups < FEWEST_GROUPS or np.isfinite(shifts).mean() < 0.95:
         return None

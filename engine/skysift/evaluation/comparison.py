@@ -36,8 +36,9 @@ class Change:
 
     @property
     def sign(self) -> int:
-        """1 or -1 where the whole interval is on that side of zero, else 0."""
-        return (self.interval[0] > 0) - (self.interval[1] < 0) if self.interval else 0
+        """1 or -1 where the whole interval, as it is shown, is on that side of zero, else 0."""
+        low, high = self.interval or (0, 0)
+        return (round(low, 1) > 0) - (round(high, 1) < 0)
 
     def __str__(self) -> str:
         return f"{self.points:+z.1f}" + (" ({:+z.1f} to {:+z.1f})".format(*self.interval) if self.interval else "")
@@ -144,11 +145,12 @@ def compare_cached(
 
 def _difference(baseline: Evaluation, other: Evaluation, bootstrap: Bootstrap) -> Difference:
     shared = baseline.class_ids & other.class_ids
-    objects, groups = int(baseline.ranked.truth.of_classes(shared).sum()), bootstrap.groups_with(shared)
+    objects, groups = int(baseline.ranked.truth.of_classes(shared).sum()), bootstrap.groups_behind(DECIDING, shared)
     before, after, changes = baseline.figures(shared), other.figures(shared), {}
     if objects:
         old_draws, new_draws = bootstrap.draws(baseline, shared), bootstrap.draws(other, shared)
         for name, old in before.items():
             if old is not None and (new := after[name]) is not None:
-                changes[name] = Change(new - old, interval(new - old, new_draws[name] - old_draws[name], groups))
+                draws, behind = new_draws[name] - old_draws[name], bootstrap.groups_behind(name, shared)
+                changes[name] = Change(new - old, interval(new - old, draws, behind))
     return Difference(baseline, other, shared, objects, groups, (before, after), changes)

@@ -73,7 +73,8 @@ def _painted(overlay: Overlay, values: Floats) -> tuple[Pixels, str]:
         opacity = np.full_like(level, 0.6)
         low, high = expit((values.min(), values.max()))
         # A trained gate is often saturated, and then only what goes into its sigmoid has any shape.
-        legend = f"Bright where the gate is driven hardest. It lets {low:.0%} to {high:.0%} through here."
+        state = "is fully open all over this photo" if low > 0.995 else f"lets {low:.0%} to {high:.0%} through"
+        legend = f"Bright where the gate is driven hardest. It {state}."
     colours = cv2.applyColorMap((255 * level).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
     return np.ascontiguousarray(np.dstack((colours, 255 * opacity)), np.uint8), legend
 

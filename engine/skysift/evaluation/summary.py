@@ -58,8 +58,12 @@ def _number(name: str, value: float | None) -> Cell:
 
 
 def _change(name: str, change: Change | None) -> Cell:
+    if not change:
+        return Cell("")
+    if not change.interval:
+        return Cell(f"{change} (too little data)", "muted")
     # A count may be too high or too low, so neither direction is good in itself.
-    return Cell(str(change or ""), ("", "good", "bad")[change.sign] if change and name != "count_error" else "")
+    return Cell(str(change), "" if name == "count_error" else ("", "good", "bad")[change.sign])
 
 
 def _counted(count: int, noun: str) -> str:
