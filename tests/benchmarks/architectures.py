@@ -45,7 +45,7 @@ def make_project(work, data):
     *folders, classes = DATA_SETS[data]
     if classes_file := classes and work / "classes.txt":
         classes_file.write_text(classes)
-    with Project(work / data, create=True) as project:
+    with Project(work / f"{data}.skysift", create=True) as project:
         for folder, split in zip(folders, (Split.TRAIN, Split.VALIDATION), strict=True):
             import_labels(project, DATA / data / folder, classes_file=classes_file, split=split)
 
@@ -65,12 +65,12 @@ def run(work, data, name, settings):
     from skysift.training import judge
 
     judge.MOST_SCORING_S = 0  # the trainer's own scoring would be the same work twice
-    copy, began_s = work / f"{data}-{name}-{settings and settings.seed}", time.perf_counter()
-    with Project(shutil.copytree(work / data, copy)) as project:
+    copy, began_s = work / f"{data}-{name}-{settings and settings.seed}.skysift", time.perf_counter()
+    with Project(shutil.copytree(work / f"{data}.skysift", copy)) as project:
         model = project.models.find(train(project, settings).model_id if settings else name)
         seconds, figures = time.perf_counter() - began_s, scored(project, model)
     shutil.rmtree(copy)
-    print(copy.name, f"{seconds:.0f} s", json.dumps(figures), file=sys.stderr, flush=True)
+    print(copy.stem, f"{seconds:.0f} s", json.dumps(figures), file=sys.stderr, flush=True)
     return figures
 
 
