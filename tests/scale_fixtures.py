@@ -16,8 +16,8 @@ from skysift.imagery.discovery import probe
 from skysift.imagery.fingerprint import fingerprint
 from skysift.store.intake import add_imagery
 from skysift.store.project import Project
-from skysift.store.sql import corner_columns, insert_columns
 from skysift.store.schema.labelling import labels, searches, suggestions
+from skysift.store.sql import corner_columns, insert_columns
 from support import DATA
 
 BLOCK_PX, BOXES_A_PHOTO = 512, 40
@@ -29,7 +29,9 @@ def picture(folder, width, height):
     path = next(iter(sorted(DATA.glob("brighton-beach/**/*27.JPG"))), None)
     path = path or render_survey(folder / ".demo", SurveyPlan(strips=1, photos_a_strip=1)).photos[0].path
     pixels = np.array(Image.open(path))
-    return Image.fromarray(np.tile(pixels, (-(-height // len(pixels)), -(-width // pixels.shape[1]), 1))[:height, :width])
+    return Image.fromarray(
+        np.tile(pixels, (-(-height // len(pixels)), -(-width // pixels.shape[1]), 1))[:height, :width]
+    )
 
 
 def scattered(count, width, height):
@@ -98,12 +100,17 @@ def write_mosaic(path, side_px, *, overviews, ground_share=0.8):
         ground = np.repeat(np.arange(across) < ground_share * across, across).astype("<u8")
         start = len(content)
         content += packed + (ground * start).tobytes() + (ground * len(packed)).tobytes()
-        offsets, counts = (start + len(packed) + n * ground.nbytes if across > 1 else only for n, only in enumerate((start, len(packed))))
+        offsets, counts = (
+            start + len(packed) + n * ground.nbytes if across > 1 else only
+            for n, only in enumerate((start, len(packed)))
+        )
         tags = {254: int(level > 0), 256: side, 257: side, 258: 8, 259: 8, 262: 2, 277: 3, 322: BLOCK_PX, 323: BLOCK_PX}
         entries = [(tag, 4, 1, value) for tag, value in tags.items()]
         entries += [(324, 16, len(ground), offsets), (325, 16, len(ground), counts), (42113, 2, 2, ord("0"))]
         content[link : link + 8] = struct.pack("<Q", len(content))
-        content += struct.pack("<Q", len(entries)) + b"".join(struct.pack("<HHQQ", *entry) for entry in entries) + bytes(8)
+        content += (
+            struct.pack("<Q", len(entries)) + b"".join(struct.pack("<HHQQ", *entry) for entry in entries) + bytes(8)
+        )
         link = len(content) - 8
     path.write_bytes(content)
 

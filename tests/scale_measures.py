@@ -134,7 +134,9 @@ def mosaic(folder):
         yield "whole picture, s", time.perf_counter() - began
         times = []
         for key in ["S"] + ["Space"] * 15:
-            times.append(timed(lambda key=key: (press(window, key), wait(lambda: page.view.sharp and not page.sweep.seeking))))
+            times.append(
+                timed(lambda key=key: (press(window, key), wait(lambda: page.view.sharp and not page.sweep.seeking)))
+            )
             stall = max(stall, rest(0.15))
         yield "sweep, next screen, median ms", np.median(times)
         yield "pan, p95 ms", dragging(page.view, MIDDLE, page.view.rect().center())

@@ -132,7 +132,12 @@ def test_clicking_again_goes_through_overlapping_boxes(page):
 def test_undo_and_redo_retrace_every_kind_of_edit(window, page):
     def state():
         project, boxes = page.session.project, page.editor.boxes[np.argsort(page.editor.boxes.ids)]
-        stored = project.ground.done_ids(), project.images.ids(), Remarks(project.database).on(1), len(page.editor.labels)
+        stored = (
+            project.ground.done_ids(),
+            project.images.ids(),
+            Remarks(project.database).on(1),
+            len(page.editor.labels),
+        )
         return boxes.xyxy.tolist(), boxes.class_ids.tolist(), boxes.occlusion.tolist(), page.session.classes, stored
 
     states = [state()]

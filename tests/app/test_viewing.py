@@ -106,7 +106,9 @@ def test_choosing_bands_changes_the_picture_and_can_be_undone(window, qtbot, mos
     wait_for_colour(page, qtbot, (1000, 200), (50, 100, 150))
 
 
-def test_a_raster_without_overviews_is_shown_at_full_size_until_they_are_built(window, qtbot, project, tmp_path, monkeypatch):
+def test_a_raster_without_overviews_is_shown_at_full_size_until_they_are_built(
+    window, qtbot, project, tmp_path, monkeypatch
+):
     monkeypatch.setattr(raster, "QUICK_READ_PX", 2_000_000)
     Image.new("RGB", (4000, 3000), GREY).save(tmp_path / "large.tif")
     suggest(project, *add_imagery(project, [tmp_path / "large.tif"]))

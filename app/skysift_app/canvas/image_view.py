@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from skysift.core.window import Window
 from skysift.imagery.source import Source
 from skysift.store.images import ImageRecord
 from skysift_app.canvas.tile_store import TileKey, TileStore, tiles_for
@@ -77,13 +78,8 @@ class ImageView(View):
             return
         tiles = {key: self.tiles.get(key) for key in self._keys(self.image, viewport)}
         if missing := [key for key, tile in tiles.items() if tile is None]:
-            # Coarser pictures stand in until the sharp tiles come.
-            whole = self._whole(self.image)
-            self.tiles.want(id(self), whole + missing)
-            gap, coarser = reduce(or_, (key.window for key in missing)), self._keys(self.image, viewport, 1 / 2)
-            if not all(map(self.tiles.get, coarser)):
-                coarser = whole + coarser
-            tiles = {key: self.tiles.get(key) for key in coarser if (key.window & gap).area} | tiles
+            self.tiles.want(id(self), self._whole(self.image) + missing)
+            tiles = self._stand_ins(self.image, reduce(or_, (key.window for key in missing))) | tiles
             if self.image.source in self.tiles.unprepared:
                 self._say(painter, UNPREPARED, theme.current().muted)
         self._toned = {key: self._toned.get(key) or self.tone.apply(tile) for key, tile in tiles.items() if tile}
@@ -92,6 +88,16 @@ class ImageView(View):
         places = np.rint(viewport.to_screen(np.reshape([key.window.xyxy for key in self._toned], (-1, 4))) * ratio)
         for place, tile in zip(places / ratio, self._toned.values(), strict=True):
             painter.drawImage(rectangle(place), tile)
+
+    def _stand_ins(self, image: ImageRecord, gap: Window) -> dict[TileKey, QImage | None]:
+        """Tiles of other levels that fill a gap until its own come, in the order in which to draw them."""
+        found: dict[TileKey, QImage | None] = {}
+        for keys in (*(self._keys(image, self.viewport, sharpness) for sharpness in (1 / 2, 2)), self._whole(image)):
+            level = {key: self.tiles.get(key) for key in keys if (key.window & gap).area}
+            found = level | found
+            if all(level.values()):
+                break
+        return found
 
     def _say(self, painter: QPainter, words: str, colour: str) -> None:
         painter.setPen(QColor(colour))

@@ -5,7 +5,6 @@ from typing import cast
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
-
 from PySide6.QtWidgets import QWidget
 
 from skysift_app.canvas.image_view import ImageView

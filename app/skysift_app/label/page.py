@@ -45,7 +45,11 @@ class LabelPage(Page):
         self.editor, self.view, self.filmstrip = Editor(session), ImageView(session.tiles), Filmstrip(session)
         self.view.tool = self.tool = EditTool(self.view, self.editor, self._take_rectangle, self._show_state)
         self.side, self.display, self.hints = SidePanel(session, self.editor), Display(session), HintLine()
-        self.sweep, self.inset, self._preparation = Sweep(session, self.view), Inset(self.view), Preparation(session, self.view)
+        self.sweep, self.inset, self._preparation = (
+            Sweep(session, self.view),
+            Inset(self.view),
+            Preparation(session, self.view),
+        )
         self._labels, self._suggestions = BoxLayer(), BoxLayer(dashed=True)
         self.ground, self._inset_ground = GroundLayer(0.16), GroundLayer(0.55)
         self.view.layers += [self.ground, self.sweep, self._suggestions, self._labels, self.side.remarks]

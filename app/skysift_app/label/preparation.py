@@ -41,7 +41,11 @@ class Preparation(QObject):
         if isinstance(event, Finished):
             self._session.tiles.retry(source)
             view = self._view
-            if view.image and view.image.source == source and (view.viewport.centre_px, view.viewport.zoom) == (centre_px, 1):
+            if (
+                view.image
+                and view.image.source == source
+                and (view.viewport.centre_px, view.viewport.zoom) == (centre_px, 1)
+            ):
                 view.fit()
         elif not isinstance(event, Failed):
             offer = "Prepare it", partial(self._build, source)

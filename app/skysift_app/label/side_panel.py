@@ -35,7 +35,9 @@ class SidePanel(QFrame):
         score = row(text("Show scores from", "muted"), STRETCH, self._score)
         self.dock = QWidget()
         self.dock.setFixedSize(*(side + 2 * MARGIN for side in LARGEST))
-        self._card = frame(column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card")
+        self._card = frame(
+            column(self._title, self._details, self.occlusion, self.remarks, margin=10, spacing=6), "card"
+        )
         self.setLayout(
             column(
                 text("Model", "heading"),
