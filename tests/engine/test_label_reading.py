@@ -56,6 +56,7 @@ ONE_CAR = {
     "voc, renamed with its photo": {"a.xml": VOC.replace("a.jpg", "IMG_1.jpg")},
     "voc, corners swapped": {"a.xml": VOC.replace(">10<", ">x<").replace(">30<", ">10<").replace(">x<", ">30<")},
     "visdrone": {"a.txt": "10,5,20,20,1,4,0,0,\n"},
+    "visdrone, from a spreadsheet": {"a.txt": '"10";"5";"20.0";"20";"1";"4";"0";"0"\r;;;;;;;\r'},
     "cvat": {"x.xml": cvat('<box label="car" xtl="10" ytl="5" xbr="30" ybr="25"/>')},
     "cvat, rotated": {"x.xml": cvat('<ellipse label="car" cx="20" cy="15" rx="10" ry="10" rotation="30"/>')},
     "cvat, mask": {"x.xml": cvat('<mask label="car" left="10" top="5" width="20" height="20" rle="0, 400"/>')},
@@ -73,6 +74,7 @@ ONE_CAR = {
         "x.csv": "Survey;;\n\n Label ;Image Name;X;Y;Width;Height\ncar;a.jpg;10,0;5;20;20\n;;;;;\n"
     },
     "csv, centres as fractions": {"x.tsv": "image\tclass\tx_center\ty_center\tw\th\na\tcar\t.2\t.3\t.2\t.4"},
+    "csv, stray characters": {"a.csv": 'xmin,ymin,xmax,ymax,label\n10,5,30,25,"car\0\n"'},
     "csv, corners from 0": {"a.csv": "x0,y0,x1,y1,label\n10,5,30,25,car"},
 }
 
@@ -91,6 +93,8 @@ def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
         ({"a.txt": "0 20 15 20 20"}, "run from 0 to 1"),
         ({"a.txt": YOLO, "b.txt": "0 0.2 0.3", "b.jpg": PHOTO}, "b.txt, line 1"),
         ({"a.txt": "10,5,20,20,1,4,0,0\n10,5,nan,20,1,4,0,0"}, "line 2: expected a number"),
+        ({"a.txt": "10,5,20,20,1,4,0,0\n#N/A,5,20,20,1,4,0,0"}, "line 2: expected a number"),
+        ({"a.txt": "1.200;5;20;20;1;4;0;0"}, "thousands"),
         ({"a.xml": VOC, "b.xml": "", "b.jpg": PHOTO}, "b.xml: the XML is damaged"),
         ({"x.json": coco([1, 2, 3, 4])[:-9]}, "x.json: Invalid JSON"),
         ({"x.json": coco([1, 2, "wide", 4])}, r"annotations\[0\].bbox\[2\]"),
@@ -145,6 +149,18 @@ def test_labels_of_a_missing_photo_do_not_land_on_its_namesake(tmp_path):
     found = read_labels(lay_out(tmp_path, {"one/a.jpg": PHOTO, "one/a.txt": "", "two/a.txt": YOLO}))
     assert [len(image.boxes) for image in found.images] == [0]
     assert found.notes["Photos that were not found, left out with their labels"] == 1
+
+
+def test_labels_of_a_missing_photo_do_not_stray_to_another_flight(tmp_path):
+    files = {"one/images/a.jpg": PHOTO, "one/labels/a.txt": "", "one/labels/b.txt": YOLO, "two/images/b.jpg": PHOTO}
+    lay_out(tmp_path, files)
+    assert found_in(tmp_path / "one") == found_in(tmp_path) == {"a.jpg": []}
+
+
+@pytest.mark.parametrize(("listed", "name"), [("car", "car"), ("vehicle\nbus", "vehicle"), ("bus\ncar", "car")])
+def test_a_list_of_classes_names_yolos_numbers_unless_it_only_picks_from_their_names(listed, name, tmp_path):
+    lay_out(tmp_path, {"in/a.jpg": PHOTO, "in/a.txt": YOLO, "in/obj.names": "car\nbus", "list.txt": listed})
+    assert found_in(tmp_path / "in", None, tmp_path / "list.txt")["a.jpg"][0][0] == name
 
 
 def test_a_name_that_fits_two_photos_is_not_guessed(tmp_path):

@@ -52,6 +52,8 @@ def import_(
             )
     new_classes = [f"New classes: {', '.join(result.new_classes)}"] if result.new_classes else []
     typer.echo("\n  ".join([result.headline, *new_classes, *result.notes]))
+    if result.untouched:
+        typer.echo("To change the photos that were left as they were, use --existing add or --existing replace.")
 
 
 def export(

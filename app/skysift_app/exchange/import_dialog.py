@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from skysift.core.boxes import IGNORE
 from skysift.core.progress import Progress
-from skysift.formats.importing import Existing, Imported, apply_labels, known_images, worked_on
+from skysift.formats.importing import Existing, apply_labels, known_images, worked_on
 from skysift.formats.reading import LabelSet, read_labels
 from skysift.formats.registry import FORMATS
 from skysift.formats.tally import counted
@@ -96,15 +96,11 @@ class ImportDialog(JobDialog):
         class_map, split, done = self.table.class_map(), self.split.currentData(), self.complete.isChecked()
         existing, project = Existing(self.existing.currentData()), self.session.project
 
-        def apply(progress: Progress) -> Imported:
-            chosen = Split(split) if split else None
-            return apply_labels(
-                project, found, class_map, split=chosen, existing=existing, mark_done=done, progress=progress
+        def apply(progress: Progress) -> None:
+            result = apply_labels(
+                project, found, class_map, split=split and Split(split), existing=existing, mark_done=done, progress=progress
             )
-
-        def report(result: Imported) -> None:
             news = [f"{line}." for line in result.notes if line not in found.notes.lines()]
-            self.session.tell(" ".join([result.headline, *news]), "good" if result.photos else "warning")
-            self.accept()
+            progress.notice(" ".join([result.headline, *news]), good=bool(result.photos))
 
-        self.commit(apply, report)
+        self.commit(apply, lambda _: self.accept())

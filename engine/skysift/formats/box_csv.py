@@ -13,7 +13,7 @@ from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import CLASS_FIELDS, UNFINISHED, UNNAMED_CLASS, occlusion_name, occlusion_named, split_named
 from skysift.formats.outgoing import Writing
 from skysift.formats.spreadsheet import unguarded, write_csv
-from skysift.formats.text import HEAD_BYTES, number, read_text
+from skysift.formats.text import GROUPED, HEAD_BYTES, number, read_text
 
 # Each column's names, best first, in lower case and without punctuation.
 COLUMNS = {
@@ -44,7 +44,6 @@ LAYOUTS: dict[tuple[str, ...], Callable[[float, float, float, float], Corners]] 
     ("left", "top", "box width", "box height"): lambda x, y, w, h: (x, y, x + w, y + h),
 }
 HEADER_ROWS = 20
-GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 Row = tuple[int, dict[str, str]]
 
 

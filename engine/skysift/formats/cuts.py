@@ -11,6 +11,7 @@ import shapely
 from skysift.core.boxes import IGNORE, Boxes, areas
 from skysift.core.errors import InputError
 from skysift.core.window import Window
+from skysift.formats.naming import tidy_name
 from skysift.formats.tally import Tally
 from skysift.imagery.reader import open_image
 from skysift.store.ground import Patch, Split
@@ -99,7 +100,7 @@ def plan_cuts(
             notes.add(f"{kind} marked done before a class was added, which may lack its labels", stale)
     if not cuts:
         raise InputError(f"{project.name} has nothing to export yet. Label some photos or mark them done first.")
-    return [known.name for known in classes], cuts
+    return [tidy_name(known.name) for known in classes], cuts
 
 
 def _cuts_of(

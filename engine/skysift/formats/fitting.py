@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.arrays import Floats, Mask
-from skysift.core.boxes import Boxes
+from skysift.core.boxes import IGNORE, Boxes
 from skysift.core.window import Window
 from skysift.formats.incoming import Sheet
 from skysift.formats.tally import Tally
@@ -25,10 +25,8 @@ def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str
         if (xyxy := _in_pixels(sheet, facts, notes)) is None:
             notes.add("Photos of another shape than their label file says, left out with their labels", example=name)
             return None
-        named = [bool(label) for label in sheet.names]
-        notes.add("Shapes with no class left out", named.count(False), name)
-        boxes = Boxes.of(xyxy, [places.get(label, 0) for label in sheet.names], occlusion=sheet.occlusion)
-        parts.append(boxes[np.array(named, bool)])
+        notes.add("Shapes with no class that became ignore regions", sheet.names.count(""), name)
+        parts.append(Boxes.of(xyxy, [places.get(label, IGNORE) for label in sheet.names], occlusion=sheet.occlusion))
     boxes = Boxes.join(parts)
     clipped = Window(0, 0, facts.width, facts.height).clip(boxes.xyxy)
     sized, kept = (boxes.sizes_px > 0).all(1), np.min(clipped[:, 2:] - clipped[:, :2], axis=1) >= ROUNDING_PX
@@ -37,13 +35,13 @@ def fitted_boxes(sheets: Sequence[Sheet], facts: ImageFacts, places: Mapping[str
     notes.add("Boxes clipped to their photo", int((abs(clipped - boxes.xyxy)[kept] > ROUNDING_PX).any(1).sum()), name)
     boxes = Boxes.of(clipped, boxes.class_ids, occlusion=boxes.occlusion)[kept]
     if len(sheets) > 1:
-        fresh = firsts(boxes)
+        fresh = _firsts(boxes)
         notes.add("Boxes given twice, taken once", int((~fresh).sum()), name)
         return boxes[fresh]
     return boxes
 
 
-def firsts(boxes: Boxes) -> Mask:
+def _firsts(boxes: Boxes) -> Mask:
     """Which boxes do not repeat an earlier one."""
     _, rows = np.unique(np.column_stack([boxes.xyxy.round(2), boxes.class_ids]), axis=0, return_index=True)
     return np.isin(np.arange(len(boxes)), rows)

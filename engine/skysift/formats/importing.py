@@ -39,7 +39,7 @@ class Existing(StrEnum):
 class Imported:
     format_title: str
     photos: int
-    new_photos: int
+    untouched: int
     labels: int
     new_classes: list[str]
     notes: list[str]
@@ -69,7 +69,7 @@ def import_labels(
 
 def default_class_map(found: LabelSet) -> dict[str, str]:
     """Each class keeps its name. Objects of a class missing from the user's list must not be learnt as background."""
-    wanted = {name.casefold(): name for name in found.wanted_classes or found.classes}
+    wanted = {name.casefold(): name for name in reversed(found.wanted_classes or found.classes)}
     return {name: wanted.get(name.casefold(), IGNORE_NAME) for name in found.classes}
 
 
@@ -128,7 +128,7 @@ def apply_labels(
         progress.check()
         new_classes = [known.name for known in project.classes.all()[before:]]
     lines = found.notes.lines() + notes.lines()
-    return Imported(found.format.title, len(taken), len(new), added if taken else 0, new_classes, lines)
+    return Imported(found.format.title, len(taken), len(pairs) - len(taken), added if taken else 0, new_classes, lines)
 
 
 def _kept(project: Project, found: LabelSet, facts: ImageFacts) -> ImageFacts:

@@ -11,7 +11,7 @@ from skysift.core.boxes import Occlusion
 from skysift.core.progress import Progress
 from skysift.formats.class_lists import read_class_list
 from skysift.formats.locating import ImageFinder, data_set_folder
-from skysift.formats.naming import CLASS_LIST, IGNORE_NAME
+from skysift.formats.naming import CLASS_LIST, IGNORE_NAME, tidy_name
 from skysift.formats.tally import Tally
 from skysift.store.ground import Split
 
@@ -45,7 +45,7 @@ class Sheet:
 
     def add(self, name: str, corners: Corners, occlusion: int = Occlusion.UNKNOWN) -> None:
         self.corners.append(corners)
-        self.names.append(name.strip())
+        self.names.append(tidy_name(name))
         self.occlusion.append(occlusion)
 
 
@@ -73,7 +73,7 @@ class Reading:
         return self.progress.track("Reading labels", self.files)
 
     def declare(self, names: Iterable[str]) -> None:
-        every = dict.fromkeys([*self.classes, *map(str.strip, names)])
+        every = dict.fromkeys([*self.classes, *map(tidy_name, names)])
         self.classes = [name for name in every if name not in ("", IGNORE_NAME)]
 
     def sheet(self, file: Path, image_name: str | None = None, size: tuple[float, float] | None = None) -> Sheet:

@@ -18,10 +18,8 @@ from skysift.formats.naming import occlusion_named
 from skysift.formats.outgoing import Writing
 from skysift.formats.text import LENIENT, read_json, write_text
 
-NOTES = {"rectangle": None, "rotation": ROTATED} | dict.fromkeys(
-    ("polygon", "circle", "mask", "quadrilateral"), POLYGONS
-)
-NOTES |= {"oriented_rectangle": ROTATED}
+NO_AREA_SHAPES = ("point", "points", "line", "linestrip")
+ROTATED_SHAPES = ("rotation", "oriented_rectangle")
 FLAGS = {Occlusion.NONE: {"occluded": False}, Occlusion.PARTIAL: {"occluded": True}}
 FLAGS |= {Occlusion.HEAVY: {"occluded": True, "heavily_occluded": True}, Occlusion.UNKNOWN: {}}
 
@@ -76,11 +74,10 @@ def _unpack(file: Path, data: str, folder: Path) -> Path:
 
 
 def _corners(shape: _Shape, reading: Reading) -> Corners | None:
-    kind, points = shape.get("shape_type") or "polygon", shape["points"]
-    if kind not in NOTES or len(points) < 2:
+    kind, points = (shape.get("shape_type") or "polygon").strip().lower(), shape["points"]
+    if kind in NO_AREA_SHAPES or len(points) < 2:
         return None
-    if note := NOTES[kind]:
-        reading.notes.add(note)
+    reading.notes.add(ROTATED if kind in ROTATED_SHAPES else POLYGONS, kind != "rectangle")
     if kind == "circle":
         (x, y), radius = points[0], math.dist(*points[:2])
         return x - radius, y - radius, x + radius, y + radius

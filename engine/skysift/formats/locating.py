@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
@@ -20,7 +21,20 @@ PART_FOLDER = re.compile(r"(obj_)?(train|val|valid|test|unsplit|unfinished.*)\d*
 SIBLING_DEPTH = 3
 MAX_SIBLING_FILES = 500_000
 Index = dict[str, list[Path]]
-Rank = tuple[int, ...]
+
+
+class Rank(NamedTuple):
+    """How well an image fits a label file. Earlier fields count first."""
+
+    tier: int = 0
+    """0 in the data set, -1 in the project, -2 next door."""
+    twin: bool = False
+    named_folders: int = 0
+    shared_folders: int = 0
+    alike_words: int = 0
+    same_suffix: bool = False
+    usual_folder: bool = False
+    shallowness: int = 0
 
 
 def walk(folder: Path, progress: Progress, max_depth: int | None = None) -> Iterator[Path]:
@@ -111,8 +125,8 @@ class ImageFinder:
         yield among(self._own)
         yield among(self._next_door)
 
-    def has_image_for(self, file: Path) -> bool:
-        return any(_key(file.stem) in index for index in self._tiers())
+    def has_image_for(self, file: Path, *, next_door: bool) -> bool:
+        return any(_key(file.stem) in index for index in itertools.islice(self._tiers(), 3 if next_door else 2))
 
     def find(self, file: Path, image_name: str | None, *, or_like_file: bool = False) -> tuple[Rank, Path] | None:
         """The image, with a rank that is higher the better it fits."""
@@ -129,19 +143,19 @@ class ImageFinder:
                             f"{file}: '{image_name or file.stem}' could be {other} or {best}. "
                             "Put the labels in the folder of their own photos."
                         )
-                return (-tier, *rank), best
+                return rank._replace(tier=-tier), best
         return None
 
     def _rank(self, file: Path, given: PureWindowsPath, path: Path) -> Rank:
         folders, own_folders = path.parent.parts, file.parent.parts
         near = _shared(own_folders, folders)
         alike = _tokens(folders[near:]) & _tokens((*own_folders[near:], file.stem))
-        return (
-            int(_key(path.stem) == _key(file.stem) and path.parent == file.parent),
-            _shared(reversed(given.parent.parts), reversed(folders)),
-            near,
-            len(alike),
-            int(_key(given.suffix) == _key(path.suffix)),
-            int(path.parent == file.parent or not IMAGE_FOLDERS.isdisjoint(map(_key, folders[near:]))),
-            -len(folders),
+        return Rank(
+            twin=_key(path.stem) == _key(file.stem) and folders == own_folders,
+            named_folders=_shared(reversed(given.parent.parts), reversed(folders)),
+            shared_folders=near,
+            alike_words=len(alike),
+            same_suffix=_key(given.suffix) == _key(path.suffix),
+            usual_folder=folders == own_folders or not IMAGE_FOLDERS.isdisjoint(map(_key, folders[near:])),
+            shallowness=-len(folders),
         )

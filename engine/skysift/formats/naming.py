@@ -1,7 +1,9 @@
 """What names say: of splits, of ignore regions, of occlusion. And names that do not collide."""
 
+import functools
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -45,6 +47,12 @@ def words(text: str) -> list[str]:
     return re.findall("[a-z]+", text.lower())
 
 
+@functools.lru_cache(4096)
+def tidy_name(name: str) -> str:
+    """A class's name on one line, with its accents stored one way, so that every format can hold it."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", unicodedata.normalize("NFC", name)).strip()
+
+
 def split_named(text: str) -> Split | None:
     """The split that a name such as `valid`, `obj_train_data` or `instances_val2017` stands for."""
     return next((_SPLITS[word] for word in reversed(words(text)) if word in _SPLITS), None)
@@ -57,7 +65,7 @@ def part_name(split: Split | None, *, done: bool) -> str:
 
 
 def occlusion_named(value: object) -> Occlusion:
-    return _OCCLUSIONS.get("" if value is None else str(value).strip().lower(), Occlusion.UNKNOWN)
+    return _OCCLUSIONS.get("" if value is None else str(value).strip().lower().removesuffix(".0"), Occlusion.UNKNOWN)
 
 
 def occlusion_name(level: int) -> str:

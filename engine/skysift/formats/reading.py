@@ -3,13 +3,13 @@
 import functools
 import itertools
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from skysift.core.boxes import IGNORE, Boxes
+from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
 from skysift.formats.class_lists import read_class_list
@@ -17,7 +17,7 @@ from skysift.formats.fitting import fitted_boxes
 from skysift.formats.incoming import Reading, Sheet
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.locating import ImageFinder, Rank, walk
-from skysift.formats.naming import CLASS_LIST, IGNORE_NAME, UNFINISHED, split_named, words
+from skysift.formats.naming import CLASS_LIST, UNFINISHED, split_named, words
 from skysift.formats.registry import FORMATS, SUFFIXES, format_named, marked_by, recognise
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts, is_image, probe
@@ -89,10 +89,14 @@ def read_labels(
     others = [kind for kind in present if kind is not chosen and whole_folder]
     for kind in others:
         reading.notes.add(f"{kind.title} files that are also there and were not read", [*kinds.values()].count(kind))
+    if not chosen.file_per_image:
+        for file in (file for file, kind in kinds.items() if not kind and file not in reading.files):
+            reading.notes.add(f"Files that are not {chosen.title}, passed over", file.suffix in chosen.suffixes, file.name)
     images = _labelled_images(reading, chosen)
     if not images:
+        causes = (line for line in reading.notes.lines() if line.startswith("Photos"))
         raise InputError(
-            f"{path}: none of its photos can be used. {'. '.join(reading.notes.lines())}. "
+            f"{path}: none of its photos can be used. {'. '.join(causes)}. "
             "Put the photos beside the labels, or add them to the project first."
         )
     if whole_folder and chosen.file_per_image and not only:
@@ -127,28 +131,43 @@ def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder
             return False
         if not chosen.file_per_image:
             return kind is None and not folders
-        return (kind is None or path.parent in folders) and finder.has_image_for(path)
+        return (kind is None or path.parent in folders) and finder.has_image_for(path, next_door=not folders or path.parent in folders)
 
     return [path for path, kind in kinds.items() if kind is chosen or belongs(path, kind)]
 
 
-def _labelled_images(reading: Reading, chosen: LabelFormat) -> list[LabelledImage]:
-    claims: dict[Path, list[tuple[Rank, Sheet]]] = {}
+def _claims(reading: Reading, chosen: LabelFormat) -> dict[Path, list[Sheet]]:
+    """The sheets of each image. When a photo is missing, its labels must not land on another of the same name."""
+    matches, distances = [], defaultdict[Path, Counter[tuple[int, int]]](Counter)
     for sheet in reading.progress.track("Finding photos", reading.sheets):
         if sheet.image:
-            claims.setdefault(sheet.image, []).append(((), sheet))
+            matches.append((sheet, Rank(), sheet.image))
         elif found := reading.finder.find(sheet.file, sheet.image_name, or_like_file=chosen.file_per_image):
-            claims.setdefault(found[1], []).append((found[0], sheet))
+            matches.append((sheet, *found))
+            distances[sheet.file.parent][found[0].tier, found[0].shared_folders] += 1
         else:
             reading.notes.add(NOT_FOUND, example=sheet.image_name or sheet.file.stem)
+    usual = {folder: max(counts, key=lambda near: (counts[near], near)) for folder, counts in distances.items()}
+    best, claims = dict[Path, Rank](), defaultdict[Path, list[Sheet]](list)
+    for _, rank, path in matches:
+        best[path] = max(rank, best.get(path, rank))
+    for sheet, rank, path in matches:
+        tier, shared_folders = usual.get(sheet.file.parent, (0, 0))
+        stray = not sheet.image and tier == 0 and (rank.tier, rank.shared_folders) < (tier, shared_folders)
+        if stray or rank != best[path]:
+            reading.notes.add(NOT_FOUND, example=sheet.image_name or sheet.file.stem)
+        else:
+            claims[path].append(sheet)
+    return claims
+
+
+def _labelled_images(reading: Reading, chosen: LabelFormat) -> list[LabelledImage]:
     reading.declare(dict.fromkeys(name for sheet in reading.sheets for name in sheet.names))
-    places = {name: place for place, name in enumerate(reading.classes)} | {IGNORE_NAME: IGNORE}
+    places = {name: place for place, name in enumerate(reading.classes)}
+    alike = len(reading.classes) - len({name.casefold() for name in reading.classes})
+    reading.notes.add("Classes joined to one whose name differs only in capitals", alike)
     images = []
-    for path, rivals in reading.progress.track("Checking photos", claims.items()):
-        # When a photo is missing, its labels must not land on another photo of the same name.
-        best = max(rank for rank, _ in rivals)
-        sheets = [sheet for rank, sheet in rivals if rank == best]
-        reading.notes.add(NOT_FOUND, len(rivals) - len(sheets), path.name)
+    for path, sheets in reading.progress.track("Checking photos", _claims(reading, chosen).items()):
         if (facts := probe(path)).problem:
             reading.notes.add("Photos that cannot be read, left out with their labels", example=facts.problem)
         elif (boxes := fitted_boxes(sheets, facts, places, reading.notes)) is not None:

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,8 @@ MAX_YAML_BYTES = MEGABYTE
 MAX_DEPTH = 200
 """The depth at which pydantic's JSON parser stops, which XML and YAML are held to as well."""
 HEAD_BYTES = 65_536
+GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+"""A number such as 1.024, which is a fraction in some countries and over a thousand in others."""
 LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 """Tools disagree on whether ids and names are numbers or text."""
 
@@ -37,7 +40,7 @@ def head(path: Path) -> str:
     """Enough of a file to tell its format by."""
     with path.open("rb") as file:
         data = file.read(HEAD_BYTES)
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(json.detect_encoding(data), "replace").replace("\r", "\n")
 
 
 def read_text(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> str:
@@ -53,7 +56,7 @@ def read_text(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> str:
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
     """The place, for messages, and the text of each line that is neither blank nor a comment."""
     for number_, line in enumerate(read_text(path, MAX_LINES_BYTES).splitlines(), 1):
-        if (text := line.strip()) and not text.startswith("#"):
+        if (text := line.strip()) and not text.startswith("# "):
             yield f"{path}, line {number_}", text
 
 

@@ -10,7 +10,7 @@ from skysift.formats.incoming import Reading
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import IGNORE_NAME, occlusion_named
 from skysift.formats.outgoing import Writing
-from skysift.formats.text import number, read_lines, write_text
+from skysift.formats.text import GROUPED, number, read_lines, write_text
 
 CLASSES = ("pedestrian", "people", "bicycle", "car", "van", "truck", "tricycle", "awning-tricycle", "bus", "motor")
 REGION, OTHERS = 0, 11
@@ -32,7 +32,11 @@ def _read(reading: Reading) -> None:
     for file in reading.each_file():
         sheet = reading.sheet(file)
         for place, line in read_lines(file):
-            cells = re.split(r"\s*[,;\t]\s*| +", line.rstrip(",;"))
+            cells = re.split(r"\s*[,;\t]\s*| +", line.replace('"', "").rstrip(",; \t"))
+            if cells == [""]:
+                continue
+            if ";" in line and any(map(GROUPED.fullmatch, cells)):
+                raise InputError(f"{place}: save the file without thousands separators.")
             if len(cells) not in (6, 8):
                 raise InputError(f"{place}: a VisDrone row has 8 numbers, but this has {len(cells)}.")
             x, y, width, height, score, category = (number(cell, place) for cell in cells[:6])
@@ -64,7 +68,7 @@ FORMAT = LabelFormat(
     "visdrone",
     "VisDrone",
     (".txt",),
-    re.compile(r"^ *+(-?[\d.]++ *+[,;\t] *+){5}\d++(( *[,;\t] *-?\d++){2})?[,; \t\r]*+$", re.MULTILINE),
+    re.compile(r'^[ "]*+(-?\d[\d.eE+]*+[ "]*+[,;\t][ "]*+){5}[-\d.]++[-\d.,; \t"]*+$', re.MULTILINE),
     _read,
     _write,
     images_folder="{part}/images",

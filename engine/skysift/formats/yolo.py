@@ -30,10 +30,18 @@ def _names_file(reading: Reading) -> Path | None:
     return next(filter(lists_names, reading.companions(*NAME_FILES)), None)
 
 
+def _names(file: Path | None, given: list[str] | None) -> tuple[list[str], str]:
+    """The names that the numbers stand for, and their source. A list of some of a set's own names only picks them."""
+    own = read_class_list(file) if file else []
+    if given and not {name.casefold() for name in given} <= {name.casefold() for name in own}:
+        return given, "the list that was given"
+    return own, file.name if file else ""
+
+
 def _read(reading: Reading) -> None:
     names_file = _names_file(reading)
     settings = read_yaml(names_file) if names_file and names_file.suffix in (".yaml", ".yml") else {}
-    names = reading.given_classes or (read_class_list(names_file) if names_file else [])
+    names, source = _names(names_file, reading.given_classes)
     settings = settings if isinstance(settings, dict) else {}
     if not reading.files and isinstance(settings.get("path"), str):
         raise InputError(
@@ -48,8 +56,8 @@ def _read(reading: Reading) -> None:
         for place, line in read_lines(file):
             index, *values = (number(cell, place) for cell in line.split())
             if not index.is_integer() or not 0 <= index < (len(names) or MAX_UNNAMED_CLASSES):
-                source = names_file.name if names_file and not reading.given_classes else "the list of classes"
-                raise InputError(f"{place}: class {index:g} is not in {source}, which lists {len(names)} classes.")
+                known = f"in {source}, which lists {len(names)} classes" if names else "a class's number"
+                raise InputError(f"{place}: class {line.split()[0][:20]} is not {known}.")
             highest = max(highest, int(index))
             name = names[int(index)] if names else f"class {index:g}"
             sheet.add(name, _corners(values[:4] if has_keypoints else values, reading, place))
@@ -136,7 +144,7 @@ FORMAT = LabelFormat(
     "YOLO",
     (".txt",),
     re.compile(
-        rf"^[ \t]*+\d[\d.e+]*+(([ \t]++{NUMBER}){{4,5}}|([ \t]++-?[01]?([.,]\d++)?(?<=\d)(e-\d+)?){{6,}}+)[ \t\r]*+$",
+        rf"^[ \t]*+\d[\d.e+]*+(([ \t]++{NUMBER}){{4,5}}|([ \t]++-?[0-2]?([.,]\d++)?(?<=\d)(e-\d+)?){{6,}}+)[ \t]*+$",
         re.MULTILINE,
     ),
     _read,

@@ -1,0 +1,81 @@
+import pytest
+from driving import press, push
+from label_files import add_small_survey, found_in, labels_of, lay_out
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtTest import QTest
+
+WAIT_MS = 120_000
+TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
+
+
+@pytest.fixture
+def session(window, project):
+    add_small_survey(project, 1)
+    project.close()
+    window.open_path(project.folder)
+    return window.workspace.session
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier))
+
+
+def ready_dialog(window, qtbot):
+    exchange = window.workspace.exchange
+    qtbot.waitUntil(lambda: bool(exchange.dialog and exchange.dialog.go.isEnabled()), timeout=WAIT_MS)
+    return exchange.dialog
+
+
+def wait_for_banner(window, qtbot, words):
+    qtbot.waitUntil(lambda: any(words in message.text for message in window.banner.messages), timeout=WAIT_MS)
+
+
+def test_a_dropped_label_file_is_previewed_mapped_imported_and_undone(window, session, qtbot, tmp_path):
+    before = labels_of(session.project)
+    drop(window, lay_out(tmp_path / "in", {"a.jpg": (100, 50), "x.csv": TABLE}) / "x.csv")
+    dialog = ready_dialog(window, qtbot)
+    assert dialog.headline.text() == "2 labels on 1 photo, in CSV"
+    assert "Boxes clipped to their photo: 1" in dialog.notes.text()
+    assert labels_of(session.project) == before
+    target = dialog.table.indexWidget(dialog.table.model().index(0, 2))
+    assert target.currentText() == "New class: <b>van</b>"
+    QTest.keyClicks(target, "car")
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    wait_for_banner(window, qtbot, "Imported 2 labels")
+    assert labels_of(session.project)["in/a.jpg"] == [("car", 10, 5, 30, 25), ("cow", 90, 5, 100, 25)]
+    window.commands["edit.undo"].trigger()
+    qtbot.waitUntil(lambda: labels_of(session.project) == before, timeout=WAIT_MS)
+
+
+def test_a_dropped_folder_adds_its_photos_and_offers_its_labels(window, session, qtbot, tmp_path):
+    drop(window, lay_out(tmp_path / "in", {"a.jpg": (100, 50), "x.csv": TABLE}))
+    wait_for_banner(window, qtbot, "There are CSV labels")
+    assert labels_of(session.project)["in/a.jpg"] == []
+    push(window.banner.offer)
+    push(ready_dialog(window, qtbot).go)
+    wait_for_banner(window, qtbot, "Imported 2 labels")
+    assert len(session.project.images.all()) == 2
+
+
+def test_a_bad_file_is_explained_in_the_dialog_and_cannot_be_imported(window, session, qtbot, tmp_path):
+    drop(window, lay_out(tmp_path / "in", {"a.jpg": (100, 50), "x.csv": TABLE.replace("120", "wide")}) / "x.csv")
+    exchange = window.workspace.exchange
+    qtbot.waitUntil(lambda: bool(exchange.dialog and exchange.dialog.problem.text()), timeout=WAIT_MS)
+    assert "line 3" in exchange.dialog.problem.text() and not exchange.dialog.go.isEnabled()
+
+
+def test_an_export_is_previewed_and_tried_again_after_a_refusal(window, session, qtbot, tmp_path):
+    press(window, "Ctrl+E")
+    dialog = ready_dialog(window, qtbot)
+    QTest.keyClicks(dialog.format, "YOLO")
+    assert ready_dialog(window, qtbot).headline.text() == "1 box on 1 image"
+    dialog.out.setText(str(tmp_path / "flight"))
+    push(dialog.go)
+    assert "never overwrites" in ready_dialog(window, qtbot).problem.text()
+    dialog.out.setText(str(tmp_path / "out"))
+    push(dialog.go)
+    wait_for_banner(window, qtbot, "Exported 1 box")
+    assert found_in(tmp_path / "out/data.yaml") == {"0.jpg": [("car", 10, 5, 30, 25)]}
