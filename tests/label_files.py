@@ -2,13 +2,16 @@
 
 import itertools
 
-from support import write_noise
+import numpy as np
+import rasterio
 
 from skysift.core.boxes import Boxes
 from skysift.formats.reading import read_labels
 from skysift.imagery.discovery import probe
+from support import write_noise
 
 FOLDER_FORMATS = ("coco", "yolo", "voc", "visdrone", "cvat", "labelme", "labelstudio", "dota", "csv")
+UTM = "EPSG:32633"
 _SEEDS = itertools.count()
 
 
@@ -21,6 +24,15 @@ def lay_out(folder, files):
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def write_orthomosaic(path, east=500_000):
+    """100 x 50 metres, at half a metre a pixel."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    transform = rasterio.Affine(0.5, 0, east, 0, -0.5, 6_000_000)
+    with rasterio.open(path, "w", "GTiff", 200, 100, 3, UTM, transform, "uint8") as raster:
+        raster.write(np.full((3, 100, 200), 90, np.uint8))
+    return path
 
 
 def rows(boxes, names):

@@ -1,9 +1,10 @@
 import pytest
-from driving import press, push
-from label_files import add_small_survey, found_in, labels_of, lay_out
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
+
+from driving import press, push
+from label_files import add_small_survey, found_in, labels_of, lay_out
 
 WAIT_MS = 120_000
 TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
@@ -20,7 +21,9 @@ def session(window, project):
 def drop(window, path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(path)])
-    window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier))
+    window.dropEvent(
+        QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
+    )
 
 
 def ready_dialog(window, qtbot):

@@ -30,7 +30,9 @@ def make_project(folder, photos):
     project, dice, count = Project(folder / "source", create=True), np.random.default_rng(0), photos * BOXES_A_PHOTO
     ids, classes = add_imagery(project, [folder / "photos"]), [project.classes.add(name) for name in "abcdefghij"]
     corners = dice.uniform(0, SIDE_PX - 20, (count, 2))
-    project.labels.add(np.repeat(ids, BOXES_A_PHOTO), Boxes.of(np.hstack([corners, corners + 20]), dice.choice(classes, count)))
+    project.labels.add(
+        np.repeat(ids, BOXES_A_PHOTO), Boxes.of(np.hstack([corners, corners + 20]), dice.choice(classes, count))
+    )
     project.ground.mark_done(ids)
     return project
 

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from label_files import FOLDER_FORMATS, add_labelled, add_small_survey, labels_of, lay_out
 from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from support import skysift
 
+from label_files import FOLDER_FORMATS, add_labelled, add_small_survey, labels_of, lay_out
 from skysift.core.boxes import IGNORE, Boxes, Detections
 from skysift.core.errors import Cancelled, InputError
 from skysift.core.progress import Progress
@@ -22,6 +21,7 @@ from skysift.formats.reading import read_labels
 from skysift.store.ground import Split
 from skysift.store.project import Project
 from skysift.store.suggestions import Search
+from support import skysift
 
 SET = {
     "a.jpg": (100, 50),

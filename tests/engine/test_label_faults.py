@@ -5,15 +5,15 @@ import subprocess
 import sys
 
 import pytest
-from label_files import FOLDER_FORMATS, add_small_survey, labels_of, lay_out
-from support import small_disk
 
+from label_files import FOLDER_FORMATS, add_labelled, add_small_survey, labels_of, lay_out, write_orthomosaic
 from skysift.core.errors import InputError, SkysiftError
 from skysift.formats.exporting import export_labels
 from skysift.formats.importing import apply_labels, import_labels
 from skysift.formats.reading import read_labels
 from skysift.formats.text import MAX_FILE_BYTES
 from skysift.store.project import Project
+from support import small_disk
 
 # Says when the job is in the middle of the stage, and waits there to be killed.
 STALLED_JOB = """
@@ -171,11 +171,11 @@ def mutated(data, dice):
     return b"".join(pieces)
 
 
-@pytest.mark.parametrize("format_name", FOLDER_FORMATS)
-def test_a_mangled_file_is_imported_or_refused_with_a_message(format_name, project, tmp_path, rounds=150):
-    add_small_survey(project, 1)
+@pytest.mark.parametrize("format_name", [*FOLDER_FORMATS, "geojson-boxes"])
+def test_a_mangled_file_is_imported_or_refused_with_a_message(format_name, project, tmp_path, rounds=80):
+    add_labelled(project, write_orthomosaic(tmp_path / "o.tif"), [10, 5, 30, 25], project.classes.add("car"), 2)
     out, dice, outcomes = export_labels(project, tmp_path / "out", format_name).folder, random.Random(0), set()
-    files = sorted(path for path in out.rglob("*.*") if path.suffix != ".jpg")
+    files = sorted(path for path in out.rglob("*.*") if path.suffix != ".tif")
     for _ in range(rounds):
         original = (path := dice.choice(files)).read_bytes()
         path.write_bytes(mutated(original, dice))

@@ -2,14 +2,14 @@ import base64
 import json
 
 import pytest
-from label_files import found_in, labels_of, lay_out
 from PIL import Image
-from support import DATA, needs_shared
 
+from label_files import found_in, labels_of, lay_out
 from skysift.core.boxes import Occlusion
 from skysift.core.errors import InputError
 from skysift.formats.importing import import_labels
 from skysift.formats.reading import read_labels
+from support import DATA, needs_shared
 
 PHOTO = (100, 50)
 CAR = [("car", 10, 5, 30, 25)]
@@ -161,6 +161,20 @@ def test_labels_of_a_missing_photo_do_not_stray_to_another_flight(tmp_path):
 def test_a_list_of_classes_names_yolos_numbers_unless_it_only_picks_from_their_names(listed, name, tmp_path):
     lay_out(tmp_path, {"in/a.jpg": PHOTO, "in/a.txt": YOLO, "in/obj.names": "car\nbus", "list.txt": listed})
     assert found_in(tmp_path / "in", None, tmp_path / "list.txt")["a.jpg"][0][0] == name
+
+
+def test_each_flight_is_read_with_its_own_list_of_classes(tmp_path):
+    lay_out(tmp_path / "one", {"a.jpg": PHOTO, "a.txt": YOLO, "classes.txt": "car\nbus"})
+    lay_out(tmp_path / "two", {"b.jpg": PHOTO, "b.txt": YOLO, "classes.txt": "bus\ncar"})
+    assert [boxes[0][0] for boxes in found_in(tmp_path).values()] == ["car", "bus"]
+
+
+@pytest.mark.parametrize(
+    ("names", "done"), [({"classes.txt": "car"}, False), ({"d.yaml": "train: .\nnames: [car]"}, True)]
+)
+def test_a_photo_with_no_label_file_is_empty_only_in_an_ultralytics_set(names, done, tmp_path):
+    lay_out(tmp_path, {"a.jpg": PHOTO, "a.txt": YOLO, "b.jpg": PHOTO} | names)
+    assert [image.done for image in read_labels(tmp_path).images] == [True, done]
 
 
 def test_a_name_that_fits_two_photos_is_not_guessed(tmp_path):

@@ -4,10 +4,9 @@ import numpy as np
 import pyogrio
 import pyproj
 import pytest
-import rasterio
 import shapely
-from label_files import add_labelled, found_in, labels_of, lay_out
 
+from label_files import UTM, add_labelled, found_in, labels_of, lay_out, write_orthomosaic
 from skysift.core.boxes import IGNORE
 from skysift.core.errors import InputError
 from skysift.core.window import Window
@@ -15,18 +14,8 @@ from skysift.formats.exporting import export_labels
 from skysift.formats.importing import import_labels
 from skysift.store.project import Project
 
-UTM = "EPSG:32633"
 TREE = ("tree", 20, 10, 60, 30)
 ON_THE_GROUND = shapely.box(500_010, 5_999_985, 500_030, 5_999_995)
-
-
-def write_orthomosaic(path, east=500_000):
-    """100 x 50 metres, at half a metre a pixel."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    transform = rasterio.Affine(0.5, 0, east, 0, -0.5, 6_000_000)
-    with rasterio.open(path, "w", "GTiff", 200, 100, 3, UTM, transform, "uint8") as raster:
-        raster.write(np.full((3, 100, 200), 90, np.uint8))
-    return path
 
 
 def write_layer(path, crs, *shapes):
@@ -61,7 +50,8 @@ def test_a_layer_over_two_orthomosaics_is_not_guessed(tmp_path):
 def test_a_map_file_cannot_point_at_another_source(tmp_path):
     write_orthomosaic(tmp_path / "o.tif")
     other = write_layer(tmp_path / "other.gpkg", UTM, ON_THE_GROUND)
-    pointer = f'<OGRVRTDataSource><OGRVRTLayer name="other"><SrcDataSource>{other}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+    layer = f'<OGRVRTLayer name="other"><SrcDataSource>{other}</SrcDataSource></OGRVRTLayer>'
+    pointer = f"<OGRVRTDataSource>{layer}</OGRVRTDataSource>"
     linked = {"type": "FeatureCollection", "features": [], "crs": {"type": "link", "properties": {"href": "x.prj"}}}
     lay_out(tmp_path, {"o.shp": pointer, "o.geojson": json.dumps(linked)})
     for name, message in (("o.shp", "not what its name says"), ("o.geojson", "CRS is unknown")):

@@ -98,7 +98,13 @@ class ImportDialog(JobDialog):
 
         def apply(progress: Progress) -> None:
             result = apply_labels(
-                project, found, class_map, split=split and Split(split), existing=existing, mark_done=done, progress=progress
+                project,
+                found,
+                class_map,
+                split=split and Split(split),
+                existing=existing,
+                mark_done=done,
+                progress=progress,
             )
             news = [f"{line}." for line in result.notes if line not in found.notes.lines()]
             progress.notice(" ".join([result.headline, *news]), good=bool(result.photos))

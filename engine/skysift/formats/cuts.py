@@ -87,6 +87,8 @@ def plan_cuts(
         boxes = Boxes.join(source[image.id] for source in (labels, suggested) if image.id in source)
         boxes = replace(boxes, class_ids=np.array([places[id_] for id_ in boxes.class_ids.tolist()], int))
         own = patches.get(image.id, [])
+        in_parts = bool(own) and not slicing and all(patch.window != image.bounds for patch in own)
+        notes.add("Images done only in parts, which slices would keep as finished ground", in_parts, image.name)
         for cut in _cuts_of(image, boxes, own, splits.get(image.id), slicing):
             kind = "Photos" if cut.is_whole else "Slices"
             begun = len(cut.boxes) or image.id in searched

@@ -19,6 +19,7 @@ from skysift.formats.tally import Tally, counted
 from skysift.imagery.discovery import ImageFacts
 from skysift.store.ground import Split
 from skysift.store.images import ImageRecord
+from skysift.store.intake import copy_from_cards
 from skysift.store.project import Project
 
 SAME_BOX_IOU = 0.9
@@ -113,7 +114,7 @@ def apply_labels(
             before_splits = project.ground.splits()
             moved = {record.id: split for _, record in pairs if record and before_splits.get(record.id) != split}
             project.ground.set_splits(moved)
-            notes.add(f"Photos already in the project that were put in the {split} set", len(moved))
+            notes.add(f"Photos put in the {split} set", len(moved))
         pairs = [(image, record) for image, record in pairs if not record or image.done or len(image.boxes)]
         taken = [(image, record) for image, record in pairs if not record or record.id not in untouchable]
         notes.add("Photos left as they were, because they already have labels or are done", len(pairs) - len(taken))
@@ -124,9 +125,10 @@ def apply_labels(
             new_ids = iter(project.images.add(common_folder([facts.path for facts in new]), new))
             images = {record.id if record else next(new_ids): image for image, record in taken}
             added = _store_boxes(project, images, class_ids, existing, notes, progress)
-            _store_ground(project, images, split, mark_done)
+            _store_ground(project, images, split, mark_done, notes)
         progress.check()
         new_classes = [known.name for known in project.classes.all()[before:]]
+    copy_from_cards(project, progress=progress)
     lines = found.notes.lines() + notes.lines()
     return Imported(found.format.title, len(taken), len(pairs) - len(taken), added if taken else 0, new_classes, lines)
 
@@ -186,7 +188,9 @@ def _store_boxes(
     return len(every.objects)
 
 
-def _store_ground(project: Project, images: Mapping[int, LabelledImage], split: Split | None, mark_done: bool) -> None:
+def _store_ground(
+    project: Project, images: Mapping[int, LabelledImage], split: Split | None, mark_done: bool, notes: Tally
+) -> None:
     done = {image_id: image for image_id, image in images.items() if image.done and mark_done}
     project.ground.mark_done([image_id for image_id, image in done.items() if not image.only_around_labels])
     for image_id, image in done.items():
@@ -197,3 +201,5 @@ def _store_ground(project: Project, images: Mapping[int, LabelledImage], split: 
     frozen = project.ground.splits()
     given = {image_id: split or image.split for image_id, image in images.items() if image_id not in frozen}
     project.ground.set_splits({image_id: own for image_id, own in given.items() if own})
+    for own in Split:
+        notes.add(f"Photos put in the {own} set", [*given.values()].count(own))

@@ -62,6 +62,8 @@ class Reading:
     """Those that the files declare, in order, used or not."""
     sheets: list[Sheet] = field(default_factory=list)
     notes: Tally = field(default_factory=Tally)
+    no_file_means_empty: bool = False
+    """Whether a photo with no label file has been looked at and holds nothing."""
     scratch: TemporaryDirectory[str] | None = None
     """Holds photos that were inside label files, for as long as anything refers to it."""
 
@@ -80,9 +82,9 @@ class Reading:
         self.sheets.append(Sheet(file, image_name or None, size if size and min(size) > 0 else None))
         return self.sheets[-1]
 
-    def companions(self, *name_patterns: str) -> Iterator[Path]:
-        """Files that describe the labels, nearest first: with them, above them, or at the top of their data set."""
-        start = self.files[0].parent if self.files else self.root
+    def companions(self, *name_patterns: str, start: Path | None = None) -> Iterator[Path]:
+        """Files that describe the labels in a folder, nearest first, up to the top of their data set."""
+        start = start or (self.files[0].parent if self.files else self.root)
         top = data_set_folder(self.root)
         for folder in (folder for folder in (start, *start.parents) if folder.is_relative_to(top)):
             found = (path for pattern in name_patterns for path in sorted(folder.glob(pattern)))

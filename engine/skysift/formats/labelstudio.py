@@ -95,11 +95,11 @@ def _image_name(data: dict[str, Any], file: Path, reading: Reading) -> str | Non
 
 def _add_regions(sheet: Sheet, annotation: _Annotation, reading: Reading) -> None:
     regions: dict[object, list[_Result]] = {}
+    sheet.relative, aspect = True, 1.0
     for count, result in enumerate(annotation["result"]):
         regions.setdefault(result.get("id", count), []).append(result)
-        if (width := result.get("original_width") or 0) > 0 and (height := result.get("original_height") or 0) > 0:
-            sheet.size = width, height
-    sheet.relative = sheet.size is None
+        if (width := result.get("original_width") or 0) >= 1 and (height := result.get("original_height") or 0) >= 1:
+            aspect = width / height
     for results in regions.values():
         # A region's shape, class and choices can be separate results that share an id.
         value = _Value()
@@ -107,23 +107,24 @@ def _add_regions(sheet: Sheet, annotation: _Annotation, reading: Reading) -> Non
             value.update(result.get("value", {}))
         names = value.get("rectanglelabels") or value.get("polygonlabels") or value.get("labels") or [""]
         choices = (one.get("value", {}).get("choices", ()) for one in results if one.get("from_name") == "occlusion")
-        if corners := _corners(value, sheet.size or (1, 1), reading):
+        if corners := _corners(value, aspect, reading):
             sheet.add(names[0], corners, occlusion_named(next((choice for some in choices for choice in some), None)))
             reading.notes.add("Boxes with several classes that took the first", len(names) > 1)
         else:
             reading.notes.add(NO_AREA)
 
 
-def _corners(value: _Value, size: tuple[float, float], reading: Reading) -> Corners | None:
-    across, down = size[0] / 100, size[1] / 100
+def _corners(value: _Value, aspect: float, reading: Reading) -> Corners | None:
     if points := value.get("points"):
         reading.notes.add(POLYGONS)
-        return bounds([x * across for x, _ in points], [y * down for _, y in points])
+        return bounds([x / 100 for x, _ in points], [y / 100 for _, y in points])
     if not value.keys() >= {"x", "y", "width", "height"}:
         return None
-    x, y, degrees = value["x"] * across, value["y"] * down, value.get("rotation", 0) % 360
+    # A box turns about its first corner, on axes of one scale.
+    x, y, degrees = value["x"] * aspect, value["y"], value.get("rotation", 0) % 360
+    x1, y1, x2, y2 = rotated_bounds((x, y, x + value["width"] * aspect, y + value["height"]), degrees, (x, y))
     reading.notes.add(ROTATED, bool(degrees))
-    return rotated_bounds((x, y, x + value["width"] * across, y + value["height"] * down), degrees, (x, y))
+    return x1 / aspect / 100, y1 / 100, x2 / aspect / 100, y2 / 100
 
 
 def _results(writing: Writing, picture: Picture) -> Iterator[dict[str, object]]:

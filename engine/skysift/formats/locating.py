@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
+from skysift.formats.naming import split_named
 from skysift.imagery.discovery import PASSED_OVER_FOLDERS, is_image
 from skysift.imagery.fingerprint import fingerprint
 from skysift.imagery.reader import RASTER_SUFFIXES
@@ -80,7 +81,8 @@ def _shared(a: Iterable[str], b: Iterable[str]) -> int:
 
 
 def _tokens(parts: Iterable[str]) -> set[str]:
-    return set(re.findall(r"[^\W_]+", _key(" ".join(parts))))
+    """Words and numbers, so that `instances_val` is like `valid` and `val2017`."""
+    return {split_named(word) or word for word in re.findall(r"[^\W\d_]+|\d+", _key(" ".join(parts)))}
 
 
 class ImageFinder:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +24,7 @@ from skysift.imagery.discovery import ImageFacts, is_image, probe
 from skysift.store.ground import Split
 
 ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz")
+UNREADABLE = "Photos that cannot be read, left out with their labels"
 GLANCE_FILES = 200
 NOT_FOUND = "Photos that were not found, left out with their labels"
 
@@ -91,8 +92,11 @@ def read_labels(
         reading.notes.add(f"{kind.title} files that are also there and were not read", [*kinds.values()].count(kind))
     if not chosen.file_per_image:
         for file in (file for file, kind in kinds.items() if not kind and file not in reading.files):
-            reading.notes.add(f"Files that are not {chosen.title}, passed over", file.suffix in chosen.suffixes, file.name)
-    images = _labelled_images(reading, chosen)
+            reading.notes.add(
+                f"Files that are not {chosen.title}, passed over", file.suffix in chosen.suffixes, file.name
+            )
+    claims = _claims(reading, chosen)
+    images = _labelled_images(reading, chosen, claims)
     if not images:
         causes = (line for line in reading.notes.lines() if line.startswith("Photos"))
         raise InputError(
@@ -100,7 +104,7 @@ def read_labels(
             "Put the photos beside the labels, or add them to the project first."
         )
     if whole_folder and chosen.file_per_image and not only:
-        images += _unlabelled_images(reading, images)
+        images += _unlabelled_images(reading, images, claims)
     return LabelSet(chosen, reading.classes, wanted, images, reading.notes, reading.scratch)
 
 
@@ -131,7 +135,9 @@ def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder
             return False
         if not chosen.file_per_image:
             return kind is None and not folders
-        return (kind is None or path.parent in folders) and finder.has_image_for(path, next_door=not folders or path.parent in folders)
+        return (kind is None or path.parent in folders) and finder.has_image_for(
+            path, next_door=not folders or path.parent in folders
+        )
 
     return [path for path, kind in kinds.items() if kind is chosen or belongs(path, kind)]
 
@@ -161,15 +167,17 @@ def _claims(reading: Reading, chosen: LabelFormat) -> dict[Path, list[Sheet]]:
     return claims
 
 
-def _labelled_images(reading: Reading, chosen: LabelFormat) -> list[LabelledImage]:
+def _labelled_images(
+    reading: Reading, chosen: LabelFormat, claims: Mapping[Path, Sequence[Sheet]]
+) -> list[LabelledImage]:
     reading.declare(dict.fromkeys(name for sheet in reading.sheets for name in sheet.names))
     places = {name: place for place, name in enumerate(reading.classes)}
     alike = len(reading.classes) - len({name.casefold() for name in reading.classes})
     reading.notes.add("Classes joined to one whose name differs only in capitals", alike)
     images = []
-    for path, sheets in reading.progress.track("Checking photos", _claims(reading, chosen).items()):
+    for path, sheets in reading.progress.track("Checking photos", claims.items()):
         if (facts := probe(path)).problem:
-            reading.notes.add("Photos that cannot be read, left out with their labels", example=facts.problem)
+            reading.notes.add(UNREADABLE, example=facts.problem)
         elif (boxes := fitted_boxes(sheets, facts, places, reading.notes)) is not None:
             first, names = sheets[0], _telling_names(reading.root, sheets[0].file, path, chosen)
             split = first.split or next(filter(None, map(split_named, names)), None)
@@ -184,16 +192,22 @@ def _telling_names(root: Path, file: Path, image: Path, chosen: LabelFormat) -> 
     return [file.stem] * (not chosen.file_per_image) + [name for parts in folders for name in reversed(parts)]
 
 
-def _unlabelled_images(reading: Reading, labelled: Sequence[LabelledImage]) -> list[LabelledImage]:
-    """Photos that lie among the labelled ones with no label file. Nothing says that anyone has looked at them."""
-    named = {image.facts.path for image in labelled}
-    folders, stems = {path.parent for path in named}, {(file.stem.casefold()) for file in reading.files}
-    resolved = functools.cache(Path.resolve)
-    rest = [resolved(path.parent) / path.name for path in reading.finder.files if is_image(path)]
-    rest = [path for path in rest if path.parent in folders and path not in named and path.stem.casefold() not in stems]
-    readable = [
-        facts for facts in map(probe, reading.progress.track("Checking other photos", rest)) if not facts.problem
-    ]
-    reading.notes.add("Photos with no label file, taken as not done", len(readable))
-    reading.notes.add("Photos with no label file that cannot be read, left out", len(rest) - len(readable))
-    return [LabelledImage(facts, Boxes.of(), None, done=False) for facts in readable]
+def _unlabelled_images(
+    reading: Reading, labelled: Sequence[LabelledImage], claimed: Container[Path]
+) -> list[LabelledImage]:
+    """Photos that lie among the labelled ones with no label file. Each takes the split of its folder, if it has one."""
+    splits = defaultdict[Path, set[Split | None]](set)
+    for image in labelled:
+        splits[image.facts.path.parent].add(image.split)
+    resolved, done, images = functools.cache(Path.resolve), reading.no_file_means_empty, []
+    for file in filter(is_image, reading.finder.files):
+        reading.progress.check()
+        path = resolved(file.parent) / file.name
+        if path.parent in splits and file not in claimed:
+            if (facts := probe(path)).problem:
+                reading.notes.add(UNREADABLE, example=facts.problem)
+                continue
+            split, *others = splits[path.parent]
+            images.append(LabelledImage(facts, Boxes.of(), None if others else split, done))
+            reading.notes.add(f"Photos with no label file, taken as {'empty' if done else 'not done'}")
+    return images

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -18,19 +19,19 @@ CATEGORY_LIST = "visdrone-categories.txt"
 """Rows of number and name, for a data set whose classes are not just VisDrone's own."""
 
 
-def _categories(reading: Reading) -> dict[float, str]:
-    if not (file := next(reading.companions(CATEGORY_LIST), None)):
-        return dict(enumerate(CLASSES, 1))
-    rows = ((place, *line.partition(",")) for place, line in read_lines(file))
-    return {number(category, place): name for place, category, _, name in rows}
+def _categories(reading: Reading, folder: Path) -> dict[float, str]:
+    names: dict[float, str] = dict(enumerate(CLASSES, 1))
+    if file := next(reading.companions(CATEGORY_LIST, start=folder), None):
+        rows = ((place, *line.partition(",")) for place, line in read_lines(file))
+        names = {number(category, place): name for place, category, _, name in rows}
+    reading.declare(names.values())
+    return names | {REGION: IGNORE_NAME, OTHERS: IGNORE_NAME}
 
 
 def _read(reading: Reading) -> None:
-    names = _categories(reading)
-    reading.declare(names.values())
-    names |= {REGION: IGNORE_NAME, OTHERS: IGNORE_NAME}
+    categories = {folder: _categories(reading, folder) for folder in dict.fromkeys(f.parent for f in reading.files)}
     for file in reading.each_file():
-        sheet = reading.sheet(file)
+        sheet, names = reading.sheet(file), categories[file.parent]
         for place, line in read_lines(file):
             cells = re.split(r"\s*[,;\t]\s*| +", line.replace('"', "").rstrip(",; \t"))
             if cells == [""]:

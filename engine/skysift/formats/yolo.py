@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
 
 import numpy as np
 import yaml
 
 from skysift.core.errors import InputError
-from skysift.formats.class_lists import read_class_list
+from skysift.formats.class_lists import YAML_SUFFIXES, read_class_list
 from skysift.formats.incoming import POLYGONS, SCORED, Corners, Reading, bounds
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import CLASS_LIST, UNFINISHED, UNSPLIT, split_named
@@ -21,48 +22,58 @@ NUMBER = r"-?[\d.,]++(e[-+]?\d+)?+"
 MAX_UNNAMED_CLASSES = 1000
 # A box may hang over the edge, but a position beyond this is in pixels.
 MAX_POSITION = 2.0
+Splits = dict[tuple[str, str | None], Split | None]
+"""By folder and stem, or by folder alone."""
 
 
-def _names_file(reading: Reading) -> Path | None:
+@dataclass(frozen=True, slots=True)
+class _Context:
+    """What the files round one folder of labels say of it. Each flight may have a list of classes of its own."""
+
+    names: list[str]
+    source: str
+    settings: Mapping[str, object]
+    splits: Splits
+
+
+def _context(reading: Reading, folder: Path) -> _Context:
     def lists_names(path: Path) -> bool:
-        return path.suffix not in (".yaml", ".yml") or bool(re.search(r"\bnames\W? *:", head(path)))
+        return path.suffix not in YAML_SUFFIXES or bool(re.search(r"\bnames\W? *:", head(path)))
 
-    return next(filter(lists_names, reading.companions(*NAME_FILES)), None)
-
-
-def _names(file: Path | None, given: list[str] | None) -> tuple[list[str], str]:
-    """The names that the numbers stand for, and their source. A list of some of a set's own names only picks them."""
-    own = read_class_list(file) if file else []
-    if given and not {name.casefold() for name in given} <= {name.casefold() for name in own}:
-        return given, "the list that was given"
-    return own, file.name if file else ""
+    file = next(filter(lists_names, reading.companions(*NAME_FILES, start=folder)), None)
+    names, source = (read_class_list(file), file.name) if file else ([], "")
+    settings = read_yaml(file) if file and file.suffix in YAML_SUFFIXES else {}
+    # A list of some of a set's own names only picks from them.
+    if (given := reading.given_classes) and not {*map(str.casefold, given)} <= {*map(str.casefold, names)}:
+        names, source = given, "the list that was given"
+    return _Context(names, source, settings, _folder_splits(settings) | _listed_splits(reading, folder))
 
 
 def _read(reading: Reading) -> None:
-    names_file = _names_file(reading)
-    settings = read_yaml(names_file) if names_file and names_file.suffix in (".yaml", ".yml") else {}
-    names, source = _names(names_file, reading.given_classes)
-    settings = settings if isinstance(settings, dict) else {}
-    if not reading.files and isinstance(settings.get("path"), str):
+    folders = dict.fromkeys(file.parent for file in reading.files) or {reading.root: None}
+    contexts, highest = {folder: _context(reading, folder) for folder in folders}, -1
+    if not reading.files and isinstance(elsewhere := contexts[reading.root].settings.get("path"), str):
         raise InputError(
-            f"{names_file} has no labels beside it, and says that they are in {settings['path']}. "
+            f"{reading.root} holds no labels, and {contexts[reading.root].source} says that they are in {elsewhere}. "
             "Import that folder, with this file as the list of classes."
         )
-    has_keypoints, highest = "kpt_shape" in settings, -1
-    folders, listed = _folder_splits(settings), _listed_splits(reading)
+    # Ultralytics trains on such photos as background.
+    reading.no_file_means_empty = all("train" in context.settings for context in contexts.values())
     for file in reading.each_file():
-        sheet, folder = reading.sheet(file), _folder_key(file.parent)
-        sheet.relative, sheet.split = True, listed.get((folder, file.stem)) or folders.get(folder)
+        sheet, context, folder = reading.sheet(file), contexts[file.parent], _folder_key(file.parent)
+        sheet.relative, names = True, context.names
+        sheet.split = context.splits.get((folder, file.stem)) or context.splits.get((folder, None))
         for place, line in read_lines(file):
             index, *values = (number(cell, place) for cell in line.split())
             if not index.is_integer() or not 0 <= index < (len(names) or MAX_UNNAMED_CLASSES):
-                known = f"in {source}, which lists {len(names)} classes" if names else "a class's number"
+                known = f"in {context.source}, which lists {len(names)} classes" if names else "a class's number"
                 raise InputError(f"{place}: class {line.split()[0][:20]} is not {known}.")
-            highest = max(highest, int(index))
-            name = names[int(index)] if names else f"class {index:g}"
-            sheet.add(name, _corners(values[:4] if has_keypoints else values, reading, place))
-    reading.declare(names or (f"class {index}" for index in range(highest + 1)))
-    reading.notes.add("Classes named by number, as no list of names was found", 0 if names else highest + 1)
+            highest = highest if names else max(highest, int(index))
+            corners = _corners(values[:4] if "kpt_shape" in context.settings else values, reading, place)
+            sheet.add(names[int(index)] if names else f"class {index:g}", corners)
+    reading.declare(name for context in contexts.values() for name in context.names)
+    reading.declare(f"class {index}" for index in range(highest + 1))
+    reading.notes.add("Classes named by number, as no list of names was found", highest + 1)
 
 
 def _folder_key(folder: PurePath) -> str:
@@ -70,25 +81,25 @@ def _folder_key(folder: PurePath) -> str:
     return next((name for name in reversed(folder.parts) if name.lower() not in ("images", "labels")), "")
 
 
-def _folder_splits(settings: Mapping[str, object]) -> dict[str, Split | None]:
+def _folder_splits(settings: Mapping[str, object]) -> Splits:
     """From the YAML file. A folder that it both trains and validates on is in neither set."""
-    splits: dict[str, Split | None] = {}
+    splits: Splits = {}
     for key in ("train", "val", "test"):
         entries = listed if isinstance(listed := settings.get(key), list) else [listed]
         for folder in (_folder_key(PureWindowsPath(entry)) for entry in entries if isinstance(entry, str)):
-            agreed = splits.get(folder, split_named(key)) == split_named(key)
-            splits[folder] = split_named(key) if agreed and not folder.startswith((UNSPLIT, UNFINISHED)) else None
+            agreed = splits.get((folder, None), split_named(key)) == split_named(key)
+            splits[folder, None] = split_named(key) if agreed and not folder.startswith((UNSPLIT, UNFINISHED)) else None
     return splits
 
 
-def _listed_splits(reading: Reading) -> dict[tuple[str, str], Split | None]:
-    """By folder and stem, from lists of images such as Darknet's `train.txt`."""
-    lists = set(reading.companions("*train*.txt", "*val*.txt", "*test*.txt")) - set(reading.files)
-    splits: dict[tuple[str, str], Split | None] = {}
-    for file in lists:
-        for image in (PureWindowsPath(line) for _, line in read_lines(file)):
+def _listed_splits(reading: Reading, folder: Path) -> Splits:
+    """From lists of images such as Darknet's `train.txt`."""
+    splits: Splits = {}
+    for file in {*reading.companions("*train*.txt", "*val*.txt", "*test*.txt", start=folder)} - {*reading.files}:
+        for _, line in read_lines(file) if (split := split_named(file.stem)) else ():
+            image = PureWindowsPath(line)
             if splits.get(key := (_folder_key(image.parent), image.stem)) is not Split.VALIDATION:
-                splits[key] = split_named(file.stem)
+                splits[key] = split
     return splits
 
 
