@@ -135,6 +135,10 @@ def test_car_called_van_once_is_one_car_and_suggestions_are_counted_only_when_as
     assert (len(ids), len(set(groups))) == (sum(len(photo.boxes) for photo in survey.photos), len(survey.car_ids()))
 
 
+def objects_of(counted, rows):
+    return np.flatnonzero(np.isin(counted.objects.numbers, counted.numbers[rows])).tolist()
+
+
 def middle_box(survey, place):
     boxes = survey.photos[place].boxes
     return boxes.xyxy[np.linalg.norm(boxes.centres_px - (256, 192), axis=1).argmin()]
@@ -172,8 +176,8 @@ def test_split_and_join_survive_detecting_again_and_can_be_undone(project, surve
     assert len(counted.objects) == cars + 1
     assert counted.numbers[rows[0]] == counted.numbers[rows[1]] != counted.numbers[rows[2]]
     with pytest.raises(InputError, match=r"separate boxes in DEMO_0001\.jpg"):
-        join_objects(project, counted, counted.numbers[:2].tolist())
-    join_objects(project, counted, counted.numbers[rows[1:3]].tolist())
+        join_objects(project, counted, objects_of(counted, [0, 1]))
+    join_objects(project, counted, objects_of(counted, rows[1:3]))
     assert len(the_count(project, 0.5)[0].objects) == cars
     project.database.undo()
     assert len(the_count(project, 0.5)[0].objects) == cars + 1
@@ -295,8 +299,8 @@ def test_each_row_of_three_real_cars_counts_as_three(project, tmp_path, model):
     project.classes.add("vehicle")
     detect_project(project, model)
     counted, said = the_count(project, model.card.threshold)
-    for row in ((-91.99378, 46.84237), (-91.99343, 46.84250)):
+    for row in ((-91.99378, 46.84237), (-91.99340, 46.84251)):
         assert (
-            np.linalg.norm(counted.objects.ground_m - counted.registration.frame.to_metres(row), axis=1) < 6.5
+            np.linalg.norm(counted.objects.ground_m - counted.registration.frame.to_metres(row), axis=1) < 6
         ).sum() == 3
     assert "Mended the wrong heading of 6 photos: DJI_0024.JPG to DJI_0029.JPG." in said.cautions

@@ -92,7 +92,8 @@ class CountPanel(QScrollArea):
         ]
         parts = (
             self.flights, row(self.name, edit_flight, grow=self.name), self.heading, self.answer, self.suggestions,
-            self.basis, self.classes, row(*key, spacing=2), text("Ground", "heading"), ground, self.cautions, self.recall,
+            self.basis, self.classes, row(*key, spacing=2), text("Ground", "heading"), ground, self.cautions,
+            self.recall,
         )  # fmt: skip
         self.setWidget(frame(column(*parts, STRETCH, margin=12), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -32,7 +32,7 @@ class FlightCount:
     numbers: Ints
     """For each sighting, its object's number."""
     objects: Objects
-    """Those inside the area, if there is one."""
+    """Class by class; only those inside the area, if there is one."""
     left_out: int
     """Objects with no position, which may or may not be inside the area."""
     doubles: int
@@ -88,6 +88,7 @@ def count_flight(registration: Registration, evidence: Evidence, area: Shape | N
             reviewed, searched = on_earth[place] if same else examined(photo, photo.in_group, evidence)
             counted[place] = searched if evidence.with_suggestions and not searched.is_empty else reviewed
     objects, left_out = describe_objects(registration, sightings, numbers, counted)[~doubles], 0
+    objects = objects[np.lexsort((objects.may_have_moved, objects.class_ids))]
     if area_m := _area_in(registration, area):
         left_out = int(np.isnan(objects.ground_m[:, 0]).sum())
         objects = objects[shapely.intersects_xy(area_m, *objects.ground_m.T)]
