@@ -44,6 +44,21 @@ def prepare(data, parent, classes=None):
         return Survey(project.folder, truth)
 
 
+@contextmanager
+def as_one_class(survey, names):
+    """The same survey for someone who wants only some classes, and does not tell them apart."""
+    with survey.copy() as folder:
+        with Project(folder) as project:
+            kept, *joined = (project.classes.named(name).id for name in names)
+            for known in project.classes.all():
+                if known.id in joined:
+                    project.classes.merge(known.id, kept)
+                elif known.id != kept:
+                    project.classes.delete(known.id)
+        wanted = {id_: boxes.xyxy[np.isin(boxes.class_ids, (kept, *joined))] for id_, boxes in survey.truth.items()}
+        yield Survey(folder, {id_: Boxes.of(xyxy, kept) for id_, xyxy in wanted.items()})
+
+
 def pairs(labels, truth, min_iou, *, same_class=True):
     """Rows of labels and of the truth that match one to one."""
     overlap = iou(labels.xyxy[:, None], truth.xyxy)

@@ -1,4 +1,4 @@
-"""Keys and clicks to label a survey through Review and Click to box, against drawing every box; and the tools' hit rates.
+"""Keys and clicks to label a survey through Review and Click to box, against drawing every box; and hit rates.
 
 Both ways end with a label of the right class on every object, at the IoU given, no other label, and every photo done.
 Looking, pointing, panning and zooming are not counted for either. A drag aims at two corners, so it counts as two
@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from hit_rates import click_rates, doubt_rates, similar_rates
-from known_truth import prepare
+from known_truth import as_one_class, prepare
 from scripted_operator import Operator, by_hand
 
 from skysift.assist.clickers import DetectorClicker, SamClicker
@@ -24,7 +24,7 @@ from skysift_app.shell.application import create_application
 from skysift_app.shell.main_window import MainWindow
 from support import DATA
 
-PARTS = ("effort", "clicks", "similar", "doubts")
+PARTS = ("effort", "vehicles", "clicks", "similar", "doubts")
 SETS = {"report": ("visdrone/val", "hit-uav/test-120"), "tune": ("visdrone/train", "hit-uav/train-60")}
 THERMAL_CLASSES = "Person", "Car", "Bicycle"
 
@@ -33,8 +33,7 @@ def actions(counts, drag=2):
     return counts["keys"] + counts["clicks"] + drag * counts["drags"]
 
 
-def effort(survey, min_iou, min_score=None):
-    create_application()
+def effort(title, survey, min_iou, min_score):
     with survey.copy() as folder:
         window = MainWindow()
         window.resize(1920, 1080)
@@ -50,7 +49,7 @@ def effort(survey, min_iou, min_score=None):
         (overlaps, unmatched), done = operator.outcome(), len(operator.session.project.ground.done_ids())
         window.close()
     hand, assisted = by_hand(survey.truth), operator.counts
-    print(f"{'':22}{'keys':>8}{'clicks':>8}{'drags':>8}{'actions':>9}")
+    print(f"{title:22}{'keys':>8}{'clicks':>8}{'drags':>8}{'actions':>9}")
     rows = {"By hand": hand, "Review": in_review, "Check for misses": assisted - in_review, "Assisted": assisted}
     for name, counts in rows.items():
         print(f"{name:22}{counts['keys']:8,}{counts['clicks']:8,}{counts['drags']:8,}{actions(counts):9,}")
@@ -64,14 +63,19 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--set", choices=SETS, default="report", help="settings are chosen on 'tune' alone")
     parser.add_argument("--iou", type=float, default=0.5, help="the overlap at which the operator takes a box")
+    parser.add_argument("--score", type=float, help="the working score, if not the model's own")
     parser.add_argument("--sam", type=Path, help="a folder with SAM 2.1, to measure its clicks too")
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as parent:
         os.environ["SKYSIFT_HOME"] = parent
         drone, thermal = (DATA / name for name in SETS[chosen.set])
         surveys = {"VisDrone": (prepare(drone, Path(parent)), ("car", "pedestrian", "motor", "van"))}
+        create_application()
         if "effort" in chosen.parts:
-            effort(surveys["VisDrone"][0], chosen.iou)
+            effort("VisDrone, ten classes", surveys["VisDrone"][0], chosen.iou, chosen.score)
+        if "vehicles" in chosen.parts:
+            with as_one_class(surveys["VisDrone"][0], ("car", "van", "truck", "bus")) as vehicles:
+                effort("Vehicles as one class", vehicles, chosen.iou, chosen.score)
         if {"clicks", "similar"} & set(chosen.parts):
             surveys["HIT-UAV"] = prepare(thermal, Path(parent), THERMAL_CLASSES), THERMAL_CLASSES
         for title, (survey, names) in surveys.items():

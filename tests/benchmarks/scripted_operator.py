@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 from known_truth import aim, pairs
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -99,17 +99,23 @@ class Operator:
     def _delete_extras(self, page):
         labels = self._labels(page)
         extras = np.setdiff1d(range(len(labels)), pairs(labels, self.truth[self.session.image.id], self.min_iou)[0])
-        if len(extras):
-            self.press("Esc")
-            for row in extras.astype(int):
-                self._look_at(page, labels.xyxy[row])
-                while page.editor.selected.ids.tolist() != [labels.ids[row]]:
-                    self.counts["clicks"] += 1
-                    driving.click(page.view, labels.centres_px[row])
-                self.press("Del")
-                self.seen["labels deleted"] += 1
-            self.press("C")
+        for row in extras.astype(int):
+            self._look_at(page, labels.xyxy[row])
+            self._select(page, labels[[row]])
+            self.press("Del")
+            self.seen["labels deleted"] += 1
         self._reject_uncovered(page)
+
+    def _select(self, page, label):
+        """Clicking again in one place goes through the boxes there."""
+        for attempt in range(40):
+            if page.editor.selected.ids.tolist() == label.ids.tolist():
+                return
+            if attempt % 4 == 0:
+                point_px = aim(label.xyxy[0], self._random)
+            self.counts["clicks"] += 1
+            driving.click(page.view, point_px, Qt.KeyboardModifier.ControlModifier)
+        raise AssertionError("a label could not be selected")
 
     def _reject_uncovered(self, page):
         if len(page.editor.pending):

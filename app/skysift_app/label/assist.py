@@ -147,7 +147,7 @@ class Assist(QObject):
             commands[action_id].setCheckable(True)
             commands[action_id].setChecked(on)
         if self.clicking:
-            parts.append("Click the middle of an object to box it, or drag.")
+            parts.append("Click the middle of an object to box it, or drag. Ctrl+click selects.")
         if self._with_sam:
             parts.append("SAM takes a few seconds on new ground.")
         if self.tour.active:

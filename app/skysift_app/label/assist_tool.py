@@ -29,7 +29,10 @@ HELD_WITHIN = 40
 
 
 class ClickTool(Tool):
-    """Shows the box that a click would give. A drag draws one by hand instead."""
+    """Shows the box that a click would give. A drag draws one by hand instead.
+
+    With Ctrl held, the button selects, moves and resizes as usual.
+    """
 
     def __init__(self, page: "LabelPage", client: ClickClient) -> None:
         self._page, self._session, self._client = page, page.session, client
@@ -40,7 +43,7 @@ class ClickTool(Tool):
         self._pointer_px: Floats | None = None
         self._start_px: Floats | None = None
         self._base: Click | None = None
-        self._dragging, self._edition = False, 0
+        self._dragging, self._editing, self._edition = False, False, 0
 
     def refresh(self) -> None:
         """Something that the answer depends on has changed."""
@@ -83,10 +86,15 @@ class ClickTool(Tool):
         return float(np.abs(a_px - b_px).max()) * self._page.view.viewport.zoom
 
     def press(self, point_px: Floats, modifiers: Qt.KeyboardModifier) -> None:
+        self._editing = bool(modifiers & Qt.KeyboardModifier.ControlModifier)
+        if self._editing:
+            return self._page.tool.press(point_px, Qt.KeyboardModifier.NoModifier)
         self._start_px, self._pointer_px, self._dragging = point_px, point_px, False
         self._page.editor.select(())
 
     def move(self, point_px: Floats) -> None:
+        if self._editing:
+            return self._page.tool.move(point_px)
         view, editor, self._pointer_px = self._page.view, self._page.editor, point_px
         view.setCursor(Qt.CursorShape.CrossCursor)
         if self._start_px is not None:
@@ -105,6 +113,9 @@ class ClickTool(Tool):
         return self._page.view.bounds.clip(np.sort((self._start_px, self._pointer_px), axis=0).ravel())
 
     def release(self, point_px: Floats) -> None:
+        if self._editing:
+            self._editing = False
+            return self._page.tool.release(point_px)
         if (start_px := self._start_px) is None or not (image := self._session.image):
             return
         self.move(point_px)
