@@ -41,15 +41,25 @@ class Suggestions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def store(self, image_id: int, card: Card, found: Detections, search: Search) -> None:
-        """Replace one model's suggestions for an image. Labels and rejections are untouched."""
-        with self._database.writing("suggestions", areas={image_id: None}) as connection:
+    def store(self, image_id: int, card: Card, found: Detections, search: Search | Window) -> None:
+        """Replace one model's suggestions for an image. Labels and rejections are untouched.
+
+        Given a window in place of a search, it replaces those centred there, and the image still counts as unsearched.
+        """
+        part = search if isinstance(search, Window) else None
+        with self._database.writing("suggestions", areas={image_id: part}) as connection:
             if not connection.scalar(select(images.c.id).where(images.c.id == image_id)):
                 return  # it was removed while the model ran
-            for table in (suggestions, searches):
-                connection.execute(table.delete().where(table.c.image_id == image_id, table.c.model_id == card.id))
             keys = {"image_id": image_id, "model_id": card.id}
-            connection.execute(searches.insert().values(**keys, min_score=search.min_score, scale=search.scale))
+            old = suggestions.delete().filter_by(**keys)
+            if isinstance(search, Window):
+                x1, y1, x2, y2 = xyxy_of(suggestions)
+                old = old.where((x1 + x2).between(2 * search.x1, 2 * search.x2))
+                old = old.where((y1 + y2).between(2 * search.y1, 2 * search.y2))
+            else:
+                connection.execute(searches.delete().filter_by(**keys))
+                connection.execute(searches.insert().values(**keys, min_score=search.min_score, scale=search.scale))
+            connection.execute(old)
             model_class = found.class_scores.argmax(1)
             class_ids = Classes(self._database).map_for(card)[model_class]
             insert_columns(
