@@ -118,6 +118,25 @@ def test_a_threshold_picked_on_the_curve_is_saved_with_the_model(qtbot, page):
     assert page.comparer.result.provenance[1].threshold_chosen_here
 
 
+def test_a_heat_map_is_laid_over_each_photo(qtbot, page):
+    tab = open_tab(qtbot, page, "Photos")
+    QTest.keyClicks(tab.overlays, "R")
+    qtbot.waitUntil(lambda: all(side.heat.heat for side in tab.sides), timeout=PATIENCE_MS)
+    assert tab.sides[1].heat.heat.rgba.shape == (60, 80, 4)
+
+
+def test_a_cancelled_comparison_shows_no_stale_figures_and_can_be_resumed(qtbot, page):
+    next(page.session.project.cache_folder.rglob("*.npz")).unlink()
+    page.comparer.refresh()
+    qtbot.waitUntil(lambda: page.comparer.task.title == "Running the models", timeout=PATIENCE_MS)
+    page.comparer.task.cancel()
+    settle(qtbot, page)
+    assert not page.tab.isVisible()
+
+    push(page.resume)
+    assert settle(qtbot, page).isVisible() and len(page.comparer.result.truth.patches) == 6
+
+
 def test_the_data_view_advises_on_p2(qtbot, page):
     assert "30 px across" in open_tab(qtbot, page, "Data").advice.text()
 

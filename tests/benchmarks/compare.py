@@ -6,6 +6,7 @@ With --chance: how often two models of equal skill get a verdict.
 
 import json
 import os
+import runpy
 import sys
 import tempfile
 import time

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
+from skysift.jobs.worker import Failed, Stopped
 from skysift.models.card import Model
 from skysift.store.ground import Patch
 from skysift.store.history import Change
@@ -74,6 +75,11 @@ class Comparer(QObject):
             elif models == self.models:
                 then(result)
 
+        def heard(event: object) -> None:
+            if isinstance(event, Stopped | Failed):
+                self.result = None  # it no longer describes the labels
+            self.changed.emit()
+
         def ended() -> None:
             if task is self.task or not self.task:
                 self.task = None
@@ -82,7 +88,7 @@ class Comparer(QObject):
         self.task, models = task, self.models
         task.finished.connect(finished)
         task.ended.connect(ended)
-        task.heard.connect(self.changed)
+        task.heard.connect(heard)
 
     def _plan(self, models: list[Model]) -> "tuple[list[Patch], list[Request]] | InputError":
         from skysift.evaluation.comparison import validation_patches
