@@ -20,6 +20,10 @@ def replacing(target: Path) -> Iterator[Path]:
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.strerror and (error.filename is None or draft.name in str(error.filename)):
+            error.filename = str(target)  # the draft's name would mean nothing to the user
+        raise
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
