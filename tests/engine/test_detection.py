@@ -55,9 +55,12 @@ def ids(project, photos):
 def stores(project):
     """The images whose suggestions are written from now on, in order."""
     written = []
-    project.database.listeners.append(
-        lambda change: written.extend(change.areas if "suggestions" in change.tables else ())
-    )
+
+    def hear(change):
+        if "suggestions" in change.tables:
+            written.extend(image_id for image_id, part in change.areas.items() if part is None)
+
+    project.database.listeners.append(hear)
     return written
 
 
@@ -164,14 +167,17 @@ def test_photo_on_screen_comes_first_and_a_crash_loses_nothing(project, ids, det
     assert written[0] == ids[4] and sorted(written) == ids
 
 
-def test_orthomosaic_reports_progress_gives_way_to_a_photo_and_stops_when_cancelled(project, ids, detection, tmp_path):
+def test_orthomosaic_shows_its_progress_gives_way_to_a_photo_and_stops_when_cancelled(
+    project, model, survey, ids, detection, tmp_path
+):
     layout = {"tiled": True, "sparse_ok": True, "transform": rasterio.Affine.scale(0.03, -0.03)}
-    with rasterio.open(tmp_path / "mosaic.tif", "w", "GTiff", 40_000, 40_000, 3, dtype="uint8", **layout):
-        pass
+    with rasterio.open(tmp_path / "mosaic.tif", "w", "GTiff", 40_000, 40_000, 3, dtype="uint8", **layout) as raster:
+        raster.write(np.asarray(Image.open(survey.photos[-1].path)).transpose(2, 0, 1), window=((0, 608), (0, 800)))
     (mosaic,), written = add_imagery(project, [tmp_path / "mosaic.tif"]), stores(project)
     detection.show(mosaic)
     at = detection.heard.until(lambda event: isinstance(event, Progressed) and event.done)
     assert at.stage == "Searching mosaic.tif" and at.total > 700
+    detection.heard.until(lambda _: len(project.suggestions.on(mosaic, model.card.id)) >= 3)
     detection.show(ids[0])
     detection.heard.until(lambda _: written)
     detection.cancel()

@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from skysift.core.boxes import Detections
-from skysift.core.errors import InputError
+from skysift.core.errors import Cancelled, InputError
 from skysift.core.overlap import iou
+from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.detection.events import PartSearched
+from skysift.detection.journal import Journal
 from skysift.detection.scale import AutoScale
 from skysift.detection.search import TileSearch
 from skysift.detection.suppression import nms, soft_nms, suppression_for
@@ -95,6 +98,27 @@ def test_boxes_come_back_in_the_images_pixels(tmp_path, scale):
     boxes = [[100, 200, 160, 240], [700, 400, 1100, 560]]
     found = search(tmp_path, (1400, 900), [[0, 0, 20, 20], *boxes], scale=scale, window=Window(50, 100, 1350, 800))
     assert np.allclose(found, boxes, atol=1)
+
+
+def test_stopped_search_of_a_large_image_shows_its_finished_rows_and_resumes_after_them(tmp_path):
+    boxes, heard, journal = (
+        [[20, 20, 60, 60], [300, 300, 600, 600], [700, 1100, 740, 1150]],
+        [],
+        Journal(tmp_path / "j"),
+    )
+
+    def stop_after_a_row(event):
+        if isinstance(event, PartSearched):
+            heard.append(event)
+            progress.cancelled.set()
+
+    with pytest.raises(Cancelled):
+        search(tmp_path, (896, 1280), boxes, journal=journal, progress=(progress := Progress(stop_after_a_row)))
+    assert [(part.window, part.found.xyxy.tolist()) for part in heard] == [(Window(0, 0, 896, 448), boxes[:1])]
+    # The first box is no longer in the picture, so it can only come from the journal.
+    assert search(tmp_path, (896, 1280), boxes[1:], journal=journal) == boxes
+    (journal.folder / "0.npz").write_bytes(b"damaged")
+    assert search(tmp_path, (896, 1280), boxes[1:], journal=journal) == boxes[1:]
 
 
 def cells(*rows):

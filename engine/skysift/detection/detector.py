@@ -1,5 +1,6 @@
 """A model on the best back end, for one image or many."""
 
+import hashlib
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
@@ -8,8 +9,10 @@ from skysift.core.errors import Cancelled, UnreadableImageError
 from skysift.core.progress import Progress
 from skysift.detection.backends.runner import Runner
 from skysift.detection.events import Answer, Detected, Request, Unreadable
+from skysift.detection.journal import Journal
 from skysift.detection.pipeline import ImageProgress, overlapped
-from skysift.detection.search import STREAMS_FOR_ONE_IMAGE, TileSearch, padded  # noqa: F401
+from skysift.detection.search import STREAMS_FOR_ONE_IMAGE, TileSearch
+from skysift.imagery.fingerprint import fingerprint
 from skysift.imagery.reader import open_image
 from skysift.models.card import Model
 
@@ -39,14 +42,28 @@ class Detector(TileSearch):
         self, request: Request, min_score: float, progress: Progress | None = None, *, in_batch: bool = True
     ) -> Answer:
         """The work for one image, whether a command, the window's worker or a cluster's asks."""
+        journal = self._journal(request, min_score)
         try:
             with open_image(request.source) as reader:
-                in_batch = in_batch and not request.large
-                return Detected(
-                    request, self.detect(reader, min_score, scale=request.scale, progress=progress, in_batch=in_batch)
+                found = self.detect(
+                    reader,
+                    min_score,
+                    scale=request.scale,
+                    progress=progress,
+                    in_batch=in_batch and not request.large,
+                    journal=journal,
                 )
         except UnreadableImageError as error:
             return Unreadable(request, str(error))
+        if journal:
+            journal.discard()
+        return Detected(request, found)
+
+    def _journal(self, request: Request, min_score: float) -> Journal | None:
+        if not request.large or not request.source.cache:
+            return None
+        depends_on = fingerprint(self.model.graph_path), request.source.bands, request.scale, min_score
+        return Journal(request.source.cache / f"search-{hashlib.sha1(repr(depends_on).encode()).hexdigest()}")
 
     def answer_all(self, requests: Sequence[Request], min_score: float, progress: Progress) -> Generator[Answer]:
         """Answers in order, with a stream a core. Images are decoded while others are searched and stored."""

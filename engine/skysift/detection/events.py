@@ -43,11 +43,19 @@ class BackendChosen:
 
 
 @dataclass(frozen=True, slots=True)
+class PartSearched:
+    """The objects centred in one part of a large image, but for those that the part's edge cuts."""
+
+    window: Window
+    found: Detections
+
+
+@dataclass(frozen=True, slots=True)
 class Searching:
-    """How far the search of a large image has come."""
+    """News of the search of a large image."""
 
     image_id: int
-    progressed: Progressed
+    event: Progressed | PartSearched
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from skysift.core.progress import Progress, Progressed
-from skysift.detection.events import Request
+from skysift.detection.events import PartSearched, Request
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,13 +33,17 @@ def overlapped(
 class ImageProgress(Progress):
     """One image's line to a job of many. Only a large image is heard. `gate` may wait or raise, before each tile."""
 
-    def __init__(self, request: Request, listener: Callable[[Progressed], None], gate: Callable[[], None]) -> None:
+    def __init__(
+        self, request: Request, listener: Callable[[Progressed | PartSearched], None], gate: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._request, self._hear, self._gate = request, listener, gate
 
     def emit(self, event: object) -> None:
         if isinstance(event, Progressed) and self._request.large:
             self._hear(replace(event, stage=f"Searching {self._request.source.path.name}"))
+        elif isinstance(event, PartSearched):
+            self._hear(event)
 
     def check(self) -> None:
         self._gate()

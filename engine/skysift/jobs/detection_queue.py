@@ -9,7 +9,7 @@ from functools import partial
 from skysift.core.environment import usable_cores
 from skysift.core.progress import Progress
 from skysift.detection.backlog import Backlog
-from skysift.detection.events import Answer, Dropped, Idle, Request, Searching, Urgent
+from skysift.detection.events import Answer, Dropped, Idle, PartSearched, Request, Searching, Urgent
 from skysift.jobs.worker import Failed, Outcome, Worker, outcome_of
 from skysift.models.card import Model
 from skysift.store.project import Project
@@ -71,8 +71,10 @@ class DetectionQueue:
             self.worker, self._sent, self._waiting, self._total = None, {}, [], 0
             self._progress.emit(message)
         elif isinstance(message, Searching):
-            if message.image_id == self._large_id():
-                self._progress.emit(message.progressed)
+            if isinstance(part := message.event, PartSearched):
+                self._project.suggestions.store(message.image_id, self._model.card, part.found, part.window)
+            elif message.image_id == self._large_id():
+                self._progress.emit(message.event)
         elif isinstance(message, Answer):
             if self._sent.get(message.request.image_id) == message.request:
                 del self._sent[message.request.image_id]
