@@ -9,7 +9,7 @@ from PIL import Image
 
 from skysift.core.boxes import Detections
 from skysift.core.errors import Cancelled, InputError
-from skysift.core.overlap import iou
+from skysift.core.overlap import iou, overlapping_pairs
 from skysift.core.progress import Progress
 from skysift.core.window import Window
 from skysift.detection.events import PartSearched
@@ -119,6 +119,17 @@ def test_stopped_search_of_a_large_image_shows_its_finished_rows_and_resumes_aft
     assert search(tmp_path, (896, 1280), boxes[1:], journal=journal) == boxes
     (journal.folder / "0.npz").write_bytes(b"damaged")
     assert search(tmp_path, (896, 1280), boxes[1:], journal=journal) == boxes[1:]
+
+
+@pytest.mark.parametrize("min_iou", [0, 0.2, 0.34, 0.5, 0.7])
+def test_overlapping_pairs_are_those_that_trying_every_pair_finds(min_iou):
+    random = np.random.default_rng(0)
+    corners = random.uniform(0, 300, (4400, 2))
+    a = np.c_[corners, corners + random.uniform(0, 60, (4400, 2))]
+    rows, others, _ = overlapping_pairs(a, a[:100], min_iou)
+    assert sorted(zip(rows, others, strict=True)) == list(map(tuple, np.argwhere(iou(a[:, None], a[:100]) > min_iou)))
+    assert (np.diff(rows) >= 0).all()
+    assert not len(overlapping_pairs(a[:0], a, min_iou)[0]) and not len(overlapping_pairs(a, a[:0], min_iou)[0])
 
 
 def cells(*rows):

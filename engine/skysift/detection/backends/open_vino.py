@@ -25,6 +25,8 @@ class OpenVinoBackend:
     def __init__(self, model: Model, layout: Layout, precision: str = "") -> None:
         self._core, self._layout, self._lock = openvino.Core(), layout, threading.Lock()
         self._graph = self._core.read_model(model.graph_path)
+        if any(step.get_type_name() == "GridSample" for step in self._graph.get_ops()):
+            precision = "f32"  # 16 bits cannot place a sample within a cell, on a map hundreds of cells wide
         self._settings = {
             "NUM_STREAMS": layout.streams,
             "INFERENCE_NUM_THREADS": layout.streams * layout.threads,
