@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QColorDialog
 
 from driving import LEFT, NO_MODIFIER, click, drag, on_screen, press, push
 from labelling import WAIT_MS, open_label_page, settle, suggest
@@ -158,7 +158,7 @@ def test_classes_past_the_tenth_have_keys_and_can_be_typed(window, page):
     assert names(page) == ["Wader", "truck"] and page.view.hasFocus()
 
 
-def test_classes_are_renamed_moved_merged_and_deleted(window, page):
+def test_classes_are_renamed_recoloured_moved_merged_and_deleted(window, page):
     press(window, "Shift+Return", "4")
     choose_from_menu(page, "Rename")
     type_in(window, "saloon")
@@ -171,6 +171,11 @@ def test_classes_are_renamed_moved_merged_and_deleted(window, page):
     assert not len(page.editor.labels)
     press(window, "Ctrl+Z")
     assert len(page.editor.labels) == 3
+    choose_from_menu(page, "Recolour…")
+    dialog = page.findChild(QColorDialog)
+    dialog.setCurrentColor(QColor("#123456"))
+    dialog.accept()
+    assert page.session.project.classes.named("van").colour == "#123456"
 
 
 def test_a_flagged_suggestion_stays_undecided_and_its_note_follows_the_label(window, page):

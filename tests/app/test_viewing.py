@@ -131,7 +131,8 @@ def test_sweep_marks_what_was_seen_skips_nodata_resumes_and_finishes(window, qtb
             settle(page, qtbot)
         return page.sweep.cell
 
-    assert after("Shift+Return", "Ctrl+Z", "S") == cells[0] == page.view.viewport.visible & cells[0]
+    assert after("S") == cells[0] == page.view.viewport.visible & cells[0]
+    assert page.inset.isVisible() and not page.view.isAncestorOf(page.inset)
     assert after("Space") == cells[0] and not ground.rectangles(1)
     assert after("Shift+Return", "Space") == cells[1] and len(page.editor.pending) == 1
     assert after("S", "Ctrl+F") is None and ground.rectangles(1) == cells[:1]

@@ -13,8 +13,8 @@ from skysift_app.canvas.viewport import Viewport
 
 IGNORE_COLOUR = "#c8c8c8"
 RIM = QColor(0, 0, 0, 110)
-RIMMED_UP_TO, OUTLINED_UP_TO = 600, 20_000
-"""Counts of boxes in view. Past the second, the outlines of small ones would merge, so those become dots."""
+BOLD_UP_TO, RIMMED_UP_TO, OUTLINED_UP_TO = 30, 600, 20_000
+"""Counts of boxes in view. Past the last, the outlines of small ones would merge, so those become dots."""
 BOLD_FROM, DOT_BELOW = 28, 24
 """Sides on screen."""
 
@@ -35,7 +35,7 @@ def grown(xyxy: Floats, margin: float) -> Floats:
 class BoxLayer:
     """Set `boxes` and `colours` (by class id), then update the view.
 
-    Lines lie just outside their boxes and are thin round small ones, so that they hide none of a tiny object.
+    Lines lie just outside their boxes and are thin round small ones in a crowd, so that they hide none of a tiny object.
     """
 
     def __init__(self, *, dashed: bool = False) -> None:
@@ -53,7 +53,9 @@ class BoxLayer:
         sides = np.maximum(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
         corners = np.rint(corners.clip(-9, max(viewport.size) + 9) * ratio) - (1, 1, 0, 0)
         few = len(rows) <= RIMMED_UP_TO
-        rings = round(ratio) * np.where(sides >= BOLD_FROM, 2, 1) if few else np.ones(1, int)
+        rings = (
+            round(ratio) * np.where((sides >= BOLD_FROM) | (len(rows) <= BOLD_UP_TO), 2, 1) if few else np.ones(1, int)
+        )
         dots = (sides < DOT_BELOW) & (len(rows) > OUTLINED_UP_TO)
         first_ring = corners - np.outer(rings - 1, (1, 1, 0, 0))
         if few:  # keeps light colours visible on light ground

@@ -49,8 +49,8 @@ class Inset(ImageView):
 
     def paint(self, painter: QPainter, viewport: Viewport) -> None:
         super().paint(painter, viewport)
-        painter.setPen(QColor(theme.current().text))
-        painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+        painter.setPen(QPen(QColor(theme.current().muted), 2))
+        painter.drawRect(self.rect())
         corners = viewport.to_screen((self._view.viewport.visible & self.bounds).xyxy)
         margin = np.maximum(SMALLEST_MARK - (corners[2:] - corners[:2]), 0) / 2
         for colour, width in (("black", 3), ("white", 1)):

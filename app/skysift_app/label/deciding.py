@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skysift.assist.sweep import is_covered
 from skysift.core.arrays import Floats
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
+from skysift.store.overview import finished_rectangles
 from skysift_app.label.edit_tool import Mode
 from skysift_app.label.editor import neighbour
 
@@ -95,7 +97,7 @@ class Deciding:
     def finish_rectangle(self, xyxy: Floats) -> bool:
         if not (image := self._session.image) or not self._is_decided(window := Window.around(xyxy)):
             return False
-        if window not in self._session.project.ground.rectangles(image.id):
+        if not is_covered(window, finished_rectangles(self._session.project.database, image.id)):
             self._session.project.ground.mark_rectangle(image.id, window)
         self._editor.select(())
         return True

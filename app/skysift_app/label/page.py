@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from skysift.core.arrays import Floats
 from skysift.core.overlap import iou
+from skysift.store.overview import finished_rectangles
 from skysift_app.canvas.box_layer import BoxLayer
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.canvas.inset import Inset
@@ -23,7 +24,7 @@ from skysift_app.label.hint_line import HintLine
 from skysift_app.label.position import Position
 from skysift_app.label.preparation import Preparation
 from skysift_app.label.side_panel import SidePanel
-from skysift_app.label.sweep import Sweep, finished_rectangles
+from skysift_app.label.sweep import Sweep
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, EmptyState, button, column, frame, row
@@ -137,7 +138,9 @@ class LabelPage(Page):
         self.hints.setVisible(bool(self.session.image))
 
     def show_ground(self) -> None:
-        rectangles = finished_rectangles(self.session)
+        rectangles = finished_rectangles(
+            self.session.project.database, self.session.image.id if self.session.image else 0
+        )
         whole = rectangles[(rectangles == self.view.bounds.xyxy).all(1)]
         for layer in (self.ground, self._inset_ground):
             layer.rectangles, layer.whole = (whole, True) if len(whole) else (rectangles, False)

@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 
 from skysift.assist.sweep import first_to_see, plan_cells
-from skysift.core.arrays import Floats
 from skysift.core.window import Window
+from skysift.store.overview import finished_rectangles
 from skysift_app.canvas.box_layer import draw_rectangles
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.canvas.viewport import Viewport
@@ -74,7 +74,7 @@ class Sweep(QObject):
         place = self.cells.index(self.cell) if self.cell else -1
         ahead = self.cells[place + 1 :] + self.cells[: place + 1] if step > 0 else self.cells[: max(place, 0)][::-1]
         cells = [cell for cell in ahead if cell not in self._empty]
-        done = finished_rectangles(self._session)
+        done = finished_rectangles(self._session.project.database, image.id)
         done = done[(done != image.bounds.xyxy).any(1) & (step > 0)]  # a finished image can be swept again
         self._seeking = task = self._session.run("", partial(first_to_see, image.source, cells, done))
         task.finished.connect(partial(self._arrive, task, step))
@@ -107,8 +107,3 @@ class Sweep(QObject):
             painter.setBrush(SHADE)
             around = (0, 0, right, y1), (0, y2, right, bottom), (0, y1, x1, y2), (x2, y1, right, y2)
             draw_rectangles(painter, np.array(around))
-
-
-def finished_rectangles(session: Session) -> Floats:
-    windows = session.project.ground.rectangles(session.image.id) if session.image else []
-    return np.reshape([window.xyxy for window in windows], (-1, 4))

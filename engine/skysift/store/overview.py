@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import func, select
 
+from skysift.core.arrays import Floats
 from skysift.store.database import Database
 from skysift.store.ground import IS_WHOLE_IMAGE
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import finished, labels, suggestions
 from skysift.store.schema.remarks import remarks
-from skysift.store.sql import among
+from skysift.store.sql import among, fetch_array, xyxy_of
 from skysift.store.suggestions import select_pending
 
 SUMMARY = np.dtype(
@@ -44,6 +45,12 @@ def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLik
     with database.reading() as connection:
         rows = connection.execute(query.where(among(images.c.id, ids)).order_by(images.c.id))
         return np.array(list(map(tuple, rows)), SUMMARY)
+
+
+def finished_rectangles(database: Database, image_id: int) -> Floats:
+    """As an array, since a swept orthomosaic has thousands."""
+    with database.reading() as connection:
+        return fetch_array(connection, select(*xyxy_of(finished)).where(finished.c.image_id == image_id))
 
 
 def has_more_boxes(database: Database, image_id: int, model_id: str, than: int) -> bool:
