@@ -119,6 +119,32 @@ def test_split_flight_shows_side_by_side(window, qtbot, page):
     assert [image.name for image in page.scene.counted.flight.images] == ["DEMO_0003.jpg", "DEMO_0004.jpg"]
 
 
+def test_flights_settings_are_saved_and_can_be_undone(window, qtbot, page):
+    assert "Mended" in page.panel.cautions.text()
+    press(window, "E")
+    dialog = QApplication.activeModalWidget()
+    QTest.keyClicks(dialog.height_m, "0")
+    assert not dialog.save.isEnabled()
+    dialog.height_m.clear()
+    QTest.keyClicks(dialog.height_m, "92")
+    dialog.mend.setChecked(False)
+    width_m = np.median(page.scene.counted.objects.size_m[:, 1])
+    push(dialog.save)
+    qtbot.waitUntil(lambda: "Mended" not in page.panel.cautions.text(), timeout=LONG_MS)
+    assert np.median(page.scene.counted.objects.size_m[:, 1]) == pytest.approx(2 * width_m, rel=0.1)
+    window.workspace.undo()
+    qtbot.waitUntil(lambda: "Mended" in page.panel.cautions.text(), timeout=LONG_MS)
+
+
+def test_area_is_imported_and_cleared(qtbot, page, survey, tmp_path):
+    ring = FRAME.to_lonlat([(0, 0), (62, 0), (62, 36), (0, 36), (0, 0)]).tolist()
+    (tmp_path / "area.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    page.import_area(tmp_path / "area.geojson")
+    wait_for(qtbot, page, sum(survey.cars_m[id_][1] < 36 for id_ in survey.car_ids()))
+    page.commands["map.clear"].trigger()
+    wait_for(qtbot, page, len(survey.car_ids()))
+
+
 def test_page_says_why_there_is_no_map(window, qtbot, project):
     page = open_map(window, qtbot, project)
     assert page.empty.isVisible() and "nothing to map" in page.empty.title.text()

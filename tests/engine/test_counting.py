@@ -248,6 +248,22 @@ def test_flights_are_found_by_time_and_sensor_and_can_be_edited(project, tmp_pat
     assert sorted(len(flight.images) for flight in find_flights(project) if "wide" in flight.name) == [1, 4]
 
 
+def test_sensors_that_fire_together_are_told_apart_without_names(project, tmp_path):
+    for number in range(8):
+        camera = replace(NADIR, captured_at=f"2025-01-01T10:00:0{number // 2}", focal_px=(40, 160)[number % 2])
+        write_water(tmp_path / "card" / f"{number}.jpg", camera, (40, 30))
+    add_imagery(project, [tmp_path / "card"])
+    assert [{image.camera.focal_px for image in flight.images} for flight in find_flights(project)] == [{40}, {160}]
+
+
+def test_oblique_photos_are_registered_and_keep_their_tilt(project, tmp_path):
+    survey = render_survey(tmp_path / "oblique", replace(SMALL, photos_a_strip=3, pitch_deg=-60))
+    add_labelled(project, survey)
+    counted, said = the_count(project)
+    assert_same_objects(survey, counted)
+    assert not said.cautions and (misses_m(survey, counted) < counted.objects.error_m).all()
+
+
 def test_detected_repeat_flight_stands_beside_the_first(project, tmp_path, model):
     plan = SurveyPlan(2, 2, seed=3, gps_noise_m=2, heading_noise_deg=8, flights=2)
     survey = render_survey(tmp_path / "twice", plan)

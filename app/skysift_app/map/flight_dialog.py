@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from PySide6.QtGui import QDoubleValidator
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
-    QDoubleSpinBox,
     QFileDialog,
     QFormLayout,
     QLineEdit,
@@ -21,17 +21,21 @@ from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, button, column, row, text
 
 
-class OptionalNumber(QDoubleSpinBox):
-    """Its lowest value stands for "not set"."""
+class OptionalNumber(QLineEdit):
+    """Empty stands for "not set"."""
 
-    def __init__(self, value: float | None, low: float, high: float, suffix: str, unset: str) -> None:
-        super().__init__(decimals=1, suffix=suffix, minimum=low - 1, maximum=high)
-        self.setSpecialValueText(unset)
-        self.setValue(self.minimum() if value is None else value)
+    def __init__(self, value: float | None, low: float, high: float, unset: str) -> None:
+        super().__init__(placeholderText=unset)
+        self.setValidator(QDoubleValidator(low, high, 2, self))
+        self.setText("" if value is None else self.locale().toString(float(value)))
+
+    @property
+    def usable(self) -> bool:
+        return not self.text() or self.hasAcceptableInput()
 
     @property
     def number(self) -> float | None:
-        return None if self.value() == self.minimum() else self.value()
+        return self.locale().toDouble(self.text())[0] if self.text() else None
 
 
 class FlightDialog(QDialog):
@@ -43,9 +47,9 @@ class FlightDialog(QDialog):
             QLineEdit(settings.name),
             QLineEdit(settings.terrain or "", placeholderText="Level ground"),
         )
-        self.height_m = OptionalNumber(settings.height_m, 1, 10_000, " m", "From the photos")
-        self.heading_deg = OptionalNumber(settings.heading_deg, 0, 360, "°", "From the photos")
-        self.take_off_m = OptionalNumber(settings.take_off_m, -500, 9000, " m", "The ground under the first photo")
+        self.height_m = OptionalNumber(settings.height_m, 1, 10_000, "From the photos")
+        self.heading_deg = OptionalNumber(settings.heading_deg, -180, 360, "From the photos")
+        self.take_off_m = OptionalNumber(settings.take_off_m, -500, 9000, "The ground under the first photo")
         self.mend = QCheckBox("Mend tags that the overlapping photos show to be wrong")
         self.mend.setChecked(settings.mend_tags)
         self.first_photo, self.other = QComboBox(), QComboBox()
@@ -55,12 +59,15 @@ class FlightDialog(QDialog):
         self.merge = button("Merge", lambda: self._merge(others[self.other.currentIndex()]))
         self.save = button("Save", self._save, primary=True)
         self.save.setDefault(True)
+        numbers = self.height_m, self.heading_deg, self.take_off_m
+        for number in numbers:
+            number.textChanged.connect(lambda: self.save.setEnabled(all(each.usable for each in numbers)))
         form, photos = QFormLayout(), QFormLayout()
         form.addRow("Name", self.name)
-        form.addRow("Height above ground", self.height_m)
-        form.addRow("Heading of the photos' top", self.heading_deg)
+        form.addRow("Height above ground, m", self.height_m)
+        form.addRow("Heading, degrees from north", self.heading_deg)
         form.addRow("Terrain (GeoTIFF)", row(self.terrain, button("Choose…", self._choose_terrain)))
-        form.addRow("Elevation of take-off", self.take_off_m)
+        form.addRow("Elevation of take-off, m", self.take_off_m)
         form.addRow(self.mend)
         for words, choice, act in (
             ("A new flight starts at", self.first_photo, self.split),

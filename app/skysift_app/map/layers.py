@@ -86,7 +86,7 @@ class SceneLayer:
 
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(scene.cameras_px) < 300)
         if self.shown["Coverage"]:
-            draw("not_examined", hairline(NOT_EXAMINED), QBrush(QColor(f"#78{NOT_EXAMINED[1:]}")))
+            draw("not_examined", hairline(NOT_EXAMINED), QBrush(QColor(f"#60{NOT_EXAMINED[1:]}")))
             draw("reviewed", hairline(REVIEWED, 2), QBrush(QColor(f"#1c{REVIEWED[1:]}")))
         if self.shown["Footprints"]:
             draw("footprints", hairline(QColor(theme.current().text)))
@@ -130,9 +130,12 @@ class Furniture:
     """The scale bar, the north arrow, and the word "Partial"."""
 
     def __init__(self) -> None:
-        self.partial = False
+        self.scene: Scene | None = None
 
     def paint(self, painter: QPainter, viewport: Viewport) -> None:
+        if not (self.scene and self.scene.bounds):
+            return
+        partial = self.scene.said.partial
         (width, height), px_a_metre = viewport.size, float(PX_PER_M[0] * viewport.zoom)
         length_m, label = wording.scale_bar(140 / px_a_metre)
         length, centred = length_m * px_a_metre, Qt.AlignmentFlag.AlignCenter
@@ -141,7 +144,7 @@ class Furniture:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(INK)
-        for plate in (bar, arrow, *[warning] * self.partial):
+        for plate in (bar, arrow, *[warning] * partial):
             painter.drawRoundedRect(plate, 6, 6)
         painter.setBrush(QColor("white"))
         painter.drawPolygon(
@@ -152,6 +155,6 @@ class Furniture:
         painter.drawPolyline(polygon(ends + np.array([bar.center().x(), bar.bottom() - 7])))
         painter.drawText(bar.adjusted(0, 0, 0, -10), centred, label)
         painter.drawText(arrow.adjusted(0, 2, 0, -28), centred, "N")
-        if self.partial:
+        if partial:
             painter.setPen(QColor(theme.THEMES["dark"].warning))
             painter.drawText(warning, centred, "Partial search")

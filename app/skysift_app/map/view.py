@@ -61,7 +61,7 @@ class MapView(View):
         self.clicked.connect(self._pick)
 
     def show_scene(self, scene: "Scene | None") -> None:
-        self.content.scene, self._furniture.partial = scene, bool(scene and scene.said.partial)
+        self.content.scene = self._furniture.scene = scene
         self.photos.show_scene(scene)
         if scene and scene.bounds and scene.bounds != self.bounds:
             self.bounds = scene.bounds

@@ -47,6 +47,7 @@ class SurveyPlan:
     gps_noise_m: float = 1.0
     heading_noise_deg: float = 2.0
     """Both are standard deviations, of the error in each photo's tags."""
+    pitch_deg: float = -90.0
     flights: int = 1
     """A repeat flight comes three hours later, when some cars have left and others come."""
 
@@ -81,7 +82,9 @@ def _fly(plan: SurveyPlan, flight: int) -> Iterator[tuple[PhotoView, Camera]]:
         strip, along = divmod(number, plan.photos_a_strip)
         place = (strip, plan.photos_a_strip - 1 - along if strip % 2 else along)
         position_m = FIRST_PHOTO_M + np.multiply(place, steps_px) * plan.ground_m_per_px + rng.normal(0, 0.4, 2)
-        yaw, pitch, height_m = rng.normal((180 * (strip % 2), -90, focal_px * plan.ground_m_per_px), (1.5, 0.4, 0.2))
+        yaw, pitch, height_m = rng.normal(
+            (180 * (strip % 2), plan.pitch_deg, focal_px * plan.ground_m_per_px), (1.5, 0.4, 0.2)
+        )
         longitude, latitude = FRAME.to_lonlat(position_m + rng.normal(0, plan.gps_noise_m, 2)).tolist()
         tags = Camera(
             name="Skysift demo",
@@ -90,7 +93,7 @@ def _fly(plan: SurveyPlan, flight: int) -> Iterator[tuple[PhotoView, Camera]]:
             longitude=longitude,
             height_m=round(height_m + rng.normal(0, 0.2), 1),
             yaw_deg=(yaw + rng.normal(0, plan.heading_noise_deg) + 180) % 360 - 180,
-            pitch_deg=-90.0,
+            pitch_deg=plan.pitch_deg,
             roll_deg=0.0,
             focal_px=focal_px,
         )

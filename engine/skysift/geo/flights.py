@@ -1,11 +1,14 @@
 """Which photos make one flight of one sensor."""
 
 import itertools
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
+
+import numpy as np
 
 from skysift.core.errors import InputError, UnreadableImageError
 from skysift.imagery.camera import read_camera
@@ -14,7 +17,8 @@ from skysift.store.images import ImageRecord
 from skysift.store.project import Project
 from skysift.store.survey import FlightSettings, SurveyEdits
 
-LONGEST_PAUSE = timedelta(minutes=5)
+PAUSE_IN_INTERVALS, LANDING_PAUSE_S = 30, (120, 300)
+"""A flight ends at a pause of so many of its usual intervals, kept within these bounds."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,23 +44,37 @@ def _with_header(image: ImageRecord) -> ImageRecord:
     return image
 
 
+def _lens(image: ImageRecord) -> tuple[float, int]:
+    """The shape of the frame, and its angle of view in coarse steps."""
+    short_px, long_px = sorted(image.bounds.size_at(1))
+    return round(long_px / short_px, 2), round(4 * math.log2((image.camera.focal_px or long_px) / long_px))
+
+
 def _by_clock(images: Sequence[ImageRecord]) -> dict[int, object]:
-    """A flight's key for each photo with a capture time: a pause, or another camera, starts a new one."""
-    keys, latest = dict[int, object](), dict[object, tuple[datetime, int]]()
-    timed = [(image.camera.captured_at, image) for image in images if image.camera.captured_at]
-    for captured_at, image in sorted(timed, key=lambda pair: pair[0]):
-        time, camera = datetime.fromisoformat(captured_at).replace(tzinfo=None), image.camera
-        before, first_id = latest.get((camera.name, camera.serial, camera.sensor), (datetime.min, 0))
-        keys[image.id] = first_id = first_id if time - before <= LONGEST_PAUSE else image.id
-        latest[camera.name, camera.serial, camera.sensor] = time, first_id
+    """A flight's key for each photo with a capture time: a pause, or another camera or sensor, starts a new one."""
+    keys, cameras = dict[int, object](), defaultdict[object, list[tuple[float, ImageRecord]]](list)
+    for image in images:
+        if (camera := image.camera).captured_at:
+            time_s = (datetime.fromisoformat(camera.captured_at).replace(tzinfo=None) - datetime.min).total_seconds()
+            cameras[camera.name, camera.serial, camera.sensor].append((time_s, image))
+    for shots in cameras.values():
+        shots.sort(key=lambda shot: shot[0])
+        pauses_s = np.diff([time_s for time_s, _ in shots], prepend=shots[0][0])
+        landings = np.cumsum(pauses_s > np.clip(PAUSE_IN_INTERVALS * np.median(pauses_s), *LANDING_PAUSE_S))
+        # Sensors that do not name themselves still show, by firing together.
+        together = sum(a[0] == b[0] and _lens(a[1]) != _lens(b[1]) for a, b in itertools.pairwise(shots))
+        for (_, image), landing in zip(shots, landings.tolist(), strict=True):
+            keys[image.id] = shots[0][1].id, landing, together > len(shots) / 3 and _lens(image)
     return keys
 
 
 def _adopt_strays(run: Sequence[ImageRecord], keys: dict[int, object]) -> None:
     """Photos of one folder and sensor, by name. One with a lost or wrong clock goes with those beside it."""
+    sizes = Counter(keys.values())
     for before, image, after in zip(run, run[1:], run[2:], strict=False):
         same_camera = image.camera.name in (None, before.camera.name)
-        if same_camera and before.id in keys and keys[before.id] == keys.get(after.id):
+        alone = sizes[keys.get(image.id)] == 1
+        if same_camera and alone and before.id in keys and keys[before.id] == keys.get(after.id):
             keys[image.id] = keys[before.id]
     for order in (run, run[::-1]):
         for beside, image in itertools.pairwise(order):

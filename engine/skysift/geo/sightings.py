@@ -49,7 +49,7 @@ def _identities(boxes: Boxes, said: Boxes | None) -> Ints:
     if said and len(boxes):
         mine, theirs, overlap = overlapping_pairs(boxes.xyxy, said.xyxy, SAME_BOX_IOU)
         taken = set[int]()
-        for pair in np.argsort(-overlap):
+        for pair in np.lexsort((-said.ids[theirs], -overlap)):
             number = said.class_ids[theirs[pair]]
             if not found[mine[pair], 0] and number not in taken:
                 found[mine[pair]] = number, said.ids[theirs[pair]]

@@ -50,13 +50,15 @@ class Statement:
 def _ground(counted: FlightCount) -> dict[str, str]:
     coverage = counted.coverage
     unknown = coverage.photos_unplaced == len(counted.flight.images) and not counted.area
+    several = len(counted.flight.images) > 1
     parts = {
         "Reviewed": (coverage.reviewed, coverage.photos_reviewed),
         "Detected only": (coverage.detected, coverage.photos_detected),
         "Not examined": (coverage.not_examined, coverage.photos_not_examined + coverage.photos_unreadable),
     }
     return {
-        name: f"{'area unknown' if unknown else wording.area(shape.area)} ({some(photos, 'photo')})"
+        name: ("unknown" if unknown else wording.area(shape.area))
+        + f" ({some(photos, 'photo')})" * (photos > 0 and several)
         for name, (shape, photos) in parts.items()
     }
 
@@ -70,6 +72,8 @@ def _recall(count: Count) -> str:
 
 def _of_the_search(count: Count, counted: FlightCount, names: list[str], most: int | None) -> Iterator[str]:
     coverage, registration = counted.coverage, counted.registration
+    if not count.with_suggestions and not coverage.complete and (coverage.detected.area or coverage.photos_detected):
+        yield "Ground that is detected only has not been counted, since suggestions are left out."
     if counted.area:
         yield f"Limited to a chosen area of {wording.area(counted.area.area)}."
     if counted.left_out:
