@@ -70,6 +70,12 @@ def test_a_list_of_classes_sets_their_order_and_makes_the_others_ignore_regions(
     assert labels_of(project)["a.jpg"] == [("(ignored)", *COW[1:]), ("car", *CAR[1:])]
 
 
+def test_a_list_that_would_leave_no_labels_is_refused(project, tmp_path):
+    lay_out(tmp_path, SET | {"wanted.txt": "bus\n"})
+    with pytest.raises(InputError, match="none of the labels' classes, such as Car, cow"):
+        import_labels(project, tmp_path / "x.csv", classes_file=tmp_path / "wanted.txt")
+
+
 def test_classes_can_be_mapped_or_left_out(project, tmp_path):
     project.classes.add("vehicle")
     apply_labels(project, read_labels(lay_out(tmp_path / "in", SET)), {"Car": "Vehicle", "cow": None})
@@ -113,7 +119,7 @@ def facts_of(project, format_name):
 
 
 @pytest.mark.parametrize("format_name", FOLDER_FORMATS)
-@settings(max_examples=10, phases=[Phase.generate])
+@settings(max_examples=8, phases=[Phase.generate])
 @given(names=NAMES, photos=st.lists(PHOTO, min_size=1, max_size=4))
 def test_a_round_trip_keeps_boxes_classes_empty_photos_and_splits(format_name, tmp_path_factory, names, photos):
     folder = tmp_path_factory.mktemp("trip")

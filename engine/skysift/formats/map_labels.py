@@ -26,27 +26,32 @@ from skysift.imagery.discovery import ImageFacts, probe
 
 Placed = tuple[ImageFacts, NDArray[Any], Mask]
 """A raster, all the shapes of a layer in its pixels, and which of them lie on it."""
+FAR = 1e12
 PIXEL_FIELDS = ("xmin", "ymin", "xmax", "ymax")
 OPTIONS: dict[str, dict[str, Any]] = {".geojson": {"COORDINATE_PRECISION": 12}, ".shp": {"encoding": "UTF-8"}}
 
 
-def _moved(shapes: NDArray[Any], camera: Camera, crs: str | None, *, to_map: bool) -> NDArray[Any]:
-    """Shapes from pixels to the map, or back. Without a CRS, the map is the raster's own."""
-    matrix = np.reshape([*(camera.transform or ()), 0, 0, 1], (3, 3))
-    matrix = (
-        matrix if to_map else np.linalg.pinv(matrix[:2, :2]) @ np.array([[1, 0, -matrix[0, 2]], [0, 1, -matrix[1, 2]]])
+def _reprojected(shapes: NDArray[Any], source: str | None, target: str | None) -> NDArray[Any]:
+    """Where either CRS is not stated, they are taken to be the same."""
+    if not (source and target):
+        return shapes
+    transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+    # A point that the target cannot show comes back infinite.
+    return shapely.transform(
+        shapes, lambda points: np.nan_to_num(np.column_stack(transformer.transform(*points.T.tolist()))).clip(-FAR, FAR)
     )
-    ends = (camera.crs, crs) if to_map else (crs, camera.crs)
-    transformer = pyproj.Transformer.from_crs(*ends, always_xy=True) if crs and camera.crs else None
 
-    def project(points: Floats) -> Floats:
-        moved = np.column_stack(transformer.transform(*points.T.tolist())) if transformer else points
-        return np.nan_to_num(moved).clip(-1e12, 1e12)
 
-    def place(points: Floats) -> Floats:
-        return points @ matrix[:2, :2].T + matrix[:2, 2]
+def _to_pixels(layer: Layer, camera: Camera) -> NDArray[Any]:
+    matrix = np.reshape(camera.transform or (), (2, 3))
+    shapes, inverse = _reprojected(layer.shapes, layer.crs, camera.crs), np.linalg.pinv(matrix[:, :2])
+    return shapely.transform(shapes, lambda points: (points - matrix[:, 2]) @ inverse.T)
 
-    return shapely.transform(shapes, lambda points: project(place(points)) if to_map else place(project(points)))
+
+def _to_map(xyxy: Floats, camera: Camera, crs: str | None) -> NDArray[Any]:
+    matrix = np.reshape(camera.transform or (), (2, 3))
+    shapes = shapely.transform(shapely.box(*xyxy.T), lambda points: points @ matrix[:, :2].T + matrix[:, 2])
+    return _reprojected(shapes, camera.crs, crs)
 
 
 def _image_named(properties: Mapping[str, Any]) -> str | None:
@@ -64,15 +69,21 @@ def read_layers(reading: Reading) -> None:
                 raise InputError(f"{file}: its CRS is unknown, or cannot be related to the orthomosaic's.") from None
             reading.notes.add("Layers with no CRS, taken to be in their orthomosaic's", not layer.crs, file.name)
             _add_sheets(layer, file, placed, reading)
+    if reading.files and not reading.sheets:
+        raise InputError(
+            f"{reading.files[0]} has nothing on an orthomosaic in the project or beside it. "
+            "Add the orthomosaic first, or check the layer's CRS."
+        )
 
 
 def _place(layer: Layer, file: Path, reading: Reading) -> list[Placed]:
+    """The rasters that the features or the file's name point to, or failing those, the likeliest under the layer."""
     names = dict.fromkeys(map(_image_named, layer.properties)) or {None: None}
     named = [found[1] for name in names if (found := reading.finder.find(file, name))]
     for paths in itertools.chain([named], reading.finder.rasters()):
         placed: list[Placed] = []
         for facts in (facts for facts in map(probe, dict.fromkeys(paths)) if facts.camera.transform):
-            shapes = _moved(layer.shapes, facts.camera, layer.crs, to_map=False)
+            shapes = _to_pixels(layer, facts.camera)
             on = shapely.intersects(shapes, shapely.box(0, 0, facts.width, facts.height))
             if paths is named:
                 on &= np.array(
@@ -86,10 +97,6 @@ def _place(layer: Layer, file: Path, reading: Reading) -> list[Placed]:
                 placed.append((facts, shapes, on))
         if placed:
             return placed
-    if len(layer.shapes) and len(reading.files) == 1:
-        raise InputError(
-            f"{file} lies on no orthomosaic in the project or beside it. Add that first, or check the CRS."
-        )
     return []
 
 
@@ -98,6 +105,9 @@ def _add_sheets(layer: Layer, file: Path, placed: Sequence[Placed], reading: Rea
     field = next((field for field in CLASS_FIELDS if field in filled), None)
     if len(filled & {*CLASS_FIELDS}) > 1:
         reading.notes.add(f"Layers with several fields that could be the class, read by '{field}'", example=file.name)
+    reading.notes.add(
+        f"Layers with no field for the class, read as '{UNNAMED_CLASS}'", not field and len(layer.shapes) > 0
+    )
     anywhere = np.any([np.zeros(len(layer.shapes), bool), *(on for _, _, on in placed)], axis=0)
     reading.notes.add("Features that lie on no orthomosaic, left out", int((~anywhere).sum()), file.name)
     for facts, shapes, on in placed:
@@ -138,7 +148,7 @@ def write_layers(writing: Writing, suffix: str) -> None:
             "occlusion": np.array([occlusion_name(level) for _, _, level, _ in rows], object),
             "score": np.array([score for *_, score in rows], float),
         }
-        shapes = shapely.to_wkb(_moved(shapely.box(*picture.boxes.xyxy.T), camera, crs, to_map=True))
+        shapes = shapely.to_wkb(_to_map(picture.boxes.xyxy, camera, crs))
         path = writing.folder / part / f"{picture.stem}{suffix}"
         try:
             options = {"geometry_type": "Polygon", "crs": crs or camera.crs, **OPTIONS.get(suffix, {})}

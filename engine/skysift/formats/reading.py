@@ -103,6 +103,8 @@ def read_labels(
             f"{path}: none of its photos can be used. {'. '.join(causes)}. "
             "Put the photos beside the labels, or add them to the project first."
         )
+    if wanted and reading.classes and {*map(str.casefold, wanted)}.isdisjoint(map(str.casefold, reading.classes)):
+        raise InputError(f"{classes_file} lists none of the labels' classes, such as {', '.join(reading.classes[:5])}.")
     if whole_folder and chosen.file_per_image and not only:
         images += _unlabelled_images(reading, images, claims)
     return LabelSet(chosen, reading.classes, wanted, images, reading.notes, reading.scratch)
