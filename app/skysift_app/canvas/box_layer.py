@@ -35,7 +35,7 @@ def grown(xyxy: Floats, margin: float) -> Floats:
 class BoxLayer:
     """Set `boxes` and `colours` (by class id), then update the view.
 
-    Lines lie just outside their boxes and are thin round small ones in a crowd, so that they hide none of a tiny object.
+    Lines lie just outside their boxes, to hide none of a tiny object, and are thin round small ones in a crowd.
     """
 
     def __init__(self, *, dashed: bool = False) -> None:
