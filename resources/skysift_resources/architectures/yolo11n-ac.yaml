@@ -1,6 +1,6 @@
 base: yolo11n-saa-p2
 purpose: The default with AC-YOLO's wider view and Soft-NMS, which aim at tightly packed objects.
-cost: Useful after minutes on a CPU. A little slower than the default.
+cost: Useful after minutes on a CPU. About as fast as the default.
 parameters_m: 2.97
 gflops: 13.1
 after:

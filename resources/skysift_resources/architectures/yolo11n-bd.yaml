@@ -1,6 +1,6 @@
 base: yolo11n-saa-p2
 purpose: The default with BD-YOLO's routing attention, DyHead and Focal-EIoU, which aim at cluttered ground.
-cost: Useful after minutes on a CPU. Slower than the default.
+cost: Useful after minutes on a CPU. Detection takes about 1.7 times as long as the default.
 parameters_m: 3.25
 gflops: 15.0
 after:

@@ -1,6 +1,6 @@
 base: yolo11n-saa-p2
 purpose: The default with MFDA-YOLO's aligned fusion and looser assignment, which aim at very small objects.
-cost: Useful after minutes on a CPU. Slower than the default.
+cost: Useful after minutes on a CPU. Detection takes about 1.7 times as long as the default.
 parameters_m: 3.3
 gflops: 14.0
 replace:

@@ -1,5 +1,5 @@
 purpose: The stock network. Fastest, and enough for objects over 50 px.
-cost: Half the arithmetic of the default.
+cost: Useful after minutes on a CPU. Detection takes about 60% as long as the default.
 parameters_m: 2.59
 gflops: 6.4
 starts_from: yolo11n
