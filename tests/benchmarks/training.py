@@ -114,7 +114,7 @@ def gpu_rates(work):
             for name, tuning in (("defaults", None), ("tuned", "GPU_TUNING"))
         }
         for name, compiled in (("short runs", False), ("long runs, compiled", True)):
-            recipe = Recipe(chip_px=640, scale=1, mosaic=1, frozen_stem_layers=0, compiled=compiled)
+            recipe = Recipe(chip_px=640, scale=1, mosaic=1, compiled=compiled)
             rates[f"Skysift, {name}"] = apart(chips_a_second, prepare(project, Settings(device="cuda", recipe=recipe)))
     default, tuned, *_ = rates.values()
     print(f"{'Trainer':32} {'images/s':>9} {'x defaults':>11} {'x tuned':>8}")

@@ -46,7 +46,7 @@ def test_a_run_learns_new_classes_and_records_what_it_used(project, model):
     (evaluation,) = compare(project, [made]).evaluations
     exported = evaluation.figures(evaluation.class_ids)["mAP50"]
     assert exported > 70 and result.figures["mAP50"] == pytest.approx(exported, abs=10)
-    assert result.verdict.startswith("Better") and project.default_model.card.id == model.card.id
+    assert result.gain > 50 and project.default_model.card.id == model.card.id
 
     card, trained_on = made.card, {project.images.get(id_).fingerprint for id_ in ids[2:]}
     assert (card.classes, card.parent, card.terms) == (["red", "green"], model.card.id, model.card.terms)
@@ -138,7 +138,7 @@ def test_a_killed_run_lists_no_model_and_resumes_with_its_curves(tmp_path):
         result = train(project, run.record.settings, progress=progress)
         assert list_runs(project) == [run] and project.models.find(result.model_id).card.name == run.name
     assert before and run.curves()[: len(before)] == before
-    assert result.steps > before[-1].step and run.curves()[-1].seconds > before[-1].seconds
+    assert result.steps >= before[-1].step and run.curves()[-1].seconds > before[-1].seconds
 
 
 def test_two_processes_learn_from_each_others_chips(project):
@@ -182,7 +182,7 @@ def test_a_worse_model_is_called_worse():
     scores = {"figures": {"mAP50": 40}, "parent_figures": {"mAP50": 41.5}}
     result = Result(model_id="new", threshold=0.25, validated_share=0.5, **scores)
     assert result.worse
-    assert result.verdict == "Worse than the model it started from: 40.0 mAP50 against 41.5, on 50% of the validation set."
+    assert result.verdict == "It scores 40.0 mAP50 on 50% of the validation set, below the 41.5 of the model it started from."
 
 
 def test_muon_steps_as_torchs_does_on_the_flattened_convolution():

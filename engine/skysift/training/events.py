@@ -72,5 +72,5 @@ class Result(BaseModel):
         ground = f"on {f'{max(share, 0.01):.0%} of ' * (share < 1)}the validation set"
         if self.gain is None:
             return f"It scores {score:.1f} mAP50 {ground}."
-        word = "Better than" if self.gain >= SAME_WITHIN else "Worse than" if self.worse else "The same as"
-        return f"{word} the model it started from: {score:.1f} mAP50 against {score - self.gain:.1f}, {ground}."
+        side = "below" if self.worse else "above" if self.gain >= SAME_WITHIN else "level with"
+        return f"It scores {score:.1f} mAP50 {ground}, {side} the {score - self.gain:.1f} of the model it started from."

@@ -12,6 +12,7 @@ from skysift.networks.blocks.saa import SAA
 from skysift.networks.builder import Network
 from skysift.networks.cell_head import CellHead
 from skysift.training.feed import Batch
+from skysift.training.folding import fix_statistics
 from skysift.training.hardware import Hardware
 from skysift.training.optimisers import Optimisers
 from skysift.training.recipe import Recipe
@@ -52,9 +53,7 @@ class Learner:
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         inherited = {weight for name, weight in network.named_parameters() if name in network.inherited}
         layers = network.model[: network.architecture.backbone_layers]
-        for weight in inherited & set(layers[: recipe.frozen_stem_layers].parameters()):
-            weight.requires_grad_(False)
-        self._backbone = {weight for weight in layers.parameters() if weight in inherited and weight.requires_grad}
+        self._backbone = {weight for weight in layers.parameters() if weight in inherited}
         if isinstance(network.head, CellHead) and set(network.head.cv2.parameters()) <= inherited:
             network.head.cv2.eval()  # with fixed statistics, the box branch need only run near objects
         self._optimisers = Optimisers(network, self._backbone, recipe, hardware)
@@ -69,6 +68,7 @@ class Learner:
         self._may_capture = hardware.device.type == "cuda" and criterion.static and hardware.processes == 1
         self._replay: Callable[[Sequence[Batch]], dict[str, Tensor]] | None = None
         self._steps_taken = 0
+        self._fix_from_step = recipe.fixed_statistics_from_step if hardware.device.type == "cpu" else None
 
     @property
     def _networks(self) -> tuple[Network, Network]:
@@ -81,6 +81,9 @@ class Learner:
         if self._hardware.device.type == "cpu" and self._hardware.processes == 1:
             for weight in self._backbone:  # elsewhere a rate of zero does it, since the graph must not change
                 weight.requires_grad_(not backbone_frozen)
+        if self._fix_from_step is not None and step >= self._fix_from_step:
+            self._fix_from_step = None
+            fix_statistics(self.network)
         if not self._may_capture:
             return self._learn(batches)
         self._steps_taken += 1

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 5
+NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 3
 
 
 def suits_muon(weight: Tensor) -> bool:

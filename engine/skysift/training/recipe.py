@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -11,7 +11,7 @@ FROM_NOTHING = "none"
 
 
 class Recipe(BaseModel):
-    """Phases are shares of the schedule, so that one recipe fits any length of run."""
+    """Most phases are shares of the schedule, so that one recipe fits any length of run."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -26,19 +26,21 @@ class Recipe(BaseModel):
     """On a GPU. Unless given, only where the run is long enough to repay it."""
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
-    rate: Positive = 1e-3
-    vector_rate_gain: Positive = 1.0
+    rate: Positive = 1.2e-3
+    vector_rate_gain: Positive = 3.0
     """For biases, norms and the other small tensors that Muon leaves to AdamW."""
-    class_rate_gain: Positive = 1.0
+    class_rate_gain: Positive = 5.0
     momentum: float = Field(default=0.9, gt=0, lt=1)
     weight_decay: Share = 0.0
     decay: Literal["linear", "cosine"] = "linear"
     warm_up: Share = 0.03
     averaging: Share = 0.08
     """The weights kept are an average over about this share of the steps so far. 0 keeps the last."""
-    frozen_backbone: Share = 0.05
-    frozen_stem_layers: int = Field(default=0, ge=0)
-    """Inherited layers at the start of the network that stay frozen throughout."""
+    frozen_share: Share = 0.0
+    frozen_steps: NonNegativeInt = 400
+    """An inherited backbone stays frozen until both have passed."""
+    fixed_statistics_from_step: NonNegativeInt | None = 60
+    """On a CPU, inherited BatchNorms adapt to the imagery until then, and are folded away after."""
     class_weighting: Share = 0.0
     """A class's loss is weighted by its rarity to this power."""
     gate_penalty: float = Field(default=0.0, ge=0)
@@ -52,11 +54,11 @@ class Recipe(BaseModel):
     closing: Share = 0.1
     """The end of the schedule, which has no mosaic, MixUp or pasting."""
     mixup: Share = 0.0
-    pastes: float = Field(default=0.0, ge=0, le=8)
+    pastes: float = Field(default=1.0, ge=0, le=8)
     """Objects pasted over others, for each chip."""
     zoom: float = Field(default=1.3, ge=1, le=4)
     rotation_deg: float = Field(default=0.0, ge=0, le=45)
-    turn_unknown_views: Share = 0.0
+    turn_unknown_views: Share = 0.3
     """Views from straight above are always turned and flipped; those whose angle is not recorded, this often."""
     hue: Share = 0.015
     saturation: Share = 0.4
@@ -76,8 +78,9 @@ PRESETS = {
         weight_decay=0.001,
         decay="cosine",
         warm_up=3 / 300,
-        frozen_backbone=10 / 300,
-        frozen_stem_layers=0,
+        frozen_share=10 / 300,
+        frozen_steps=0,
+        fixed_statistics_from_step=None,
         mosaic=1,
         closing=10 / 300,
         pastes=2,

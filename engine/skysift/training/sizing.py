@@ -15,7 +15,7 @@ from skysift.training.recipe import Recipe
 EASY_PX = 12
 """Objects of this size are left as they are. Others are brought part of the way towards it."""
 PULL = 0.6
-LARGEST_PX, MAX_SCALE, CHIP_RANGE_PX = 480, 2.0, (192, 640)
+LARGEST_PX, MAX_SCALE, CHIP_RANGE_PX = 480, 2.0, (256, 640)
 NEAR_ONE = 1.25
 
 

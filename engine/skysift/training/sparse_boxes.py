@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from skysift.networks.cell_head import CellHead
+from skysift.training.folding import folded
 
 
 def runs_sparsely(head: Any) -> bool:
@@ -29,9 +30,8 @@ def _branch_at(x: Tensor, branch: Any, wanted: Tensor) -> Tensor:
     first, second, last = branch
     needed = _around(wanted)
     rows = x.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, (used := _around(needed)).flatten().nonzero()[:, 0])
-    return F.linear(
-        _convolve(_convolve(rows, used, needed, first), needed, wanted, second), last.weight.flatten(1), last.bias
-    )
+    hidden = _convolve(_convolve(rows, used, needed, first), needed, wanted, second)
+    return F.linear(hidden, last.weight.flatten(1), last.bias)[: int(wanted.sum())]
 
 
 def _around(cells: Tensor) -> Tensor:
@@ -39,11 +39,11 @@ def _around(cells: Tensor) -> Tensor:
 
 
 def _convolve(rows: Tensor, held: Tensor, wanted: Tensor, layer: Any) -> Tensor:
-    """A 3x3 Conv block at the `wanted` cells, from one row for each cell that is `held`."""
+    """A 3x3 Conv block at the `wanted` cells, from one row for each cell that is `held`. Spare rows may follow."""
     slots = F.pad(held.flatten().cumsum(0).view_as(held) * held, (1, 1, 1, 1))
-    taps = slots.unfold(1, 3, 1).unfold(2, 3, 1)[wanted]
+    taps = slots.unfold(1, 3, 1).unfold(2, 3, 1)[wanted].flatten(1)
+    # oneDNN compiles a kernel for each shape that it meets, so the rows are rounded up to a few sizes.
+    taps = F.pad(taps, (0, 0, 0, -len(taps) % max(32, 2 ** (len(taps).bit_length() - 2))))
     patches = F.pad(rows, (0, 0, 1, 0)).index_select(0, taps.flatten()).view(len(taps), 9 * rows.shape[1])
-    norm = layer.bn
-    gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
-    weight = layer.conv.weight.permute(0, 2, 3, 1).flatten(1) * gain[:, None]
-    return F.silu(F.linear(patches, weight, norm.bias - norm.running_mean * gain))
+    weight, bias = folded(layer)
+    return F.silu(F.linear(patches, weight.permute(0, 2, 3, 1).flatten(1), bias))

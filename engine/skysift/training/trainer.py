@@ -58,7 +58,8 @@ class Trainer:
     def advance(self, position: float) -> Stepped | None:
         """Take a step at this share of the schedule. None means that it went wrong, and was taken back."""
         rate = rate_at(self._recipe, position) / 2**self._rollbacks
-        losses = self._learn(rate, backbone_frozen=position < self._recipe.frozen_backbone)
+        frozen = position < self._recipe.frozen_share or self.step < self._recipe.frozen_steps
+        losses = self._learn(rate, backbone_frozen=frozen)
         self.upcoming = self._compose(position)  # while a GPU is still busy with the step
         values = torch.stack(list(losses.values())) / self._hardware.processes
         if self._hardware.processes > 1:
