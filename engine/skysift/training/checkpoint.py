@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -22,7 +23,8 @@ class Checkpoint:
 
     @classmethod
     def of(cls, state: Mapping[str, Tensor], step: int, seconds: float, position: float) -> "Checkpoint":
-        return cls({name: value.to("cpu", copy=True) for name, value in state.items()}, step, seconds, position)
+        copies = {name: torch.empty(value.shape, dtype=value.dtype).copy_(value) for name, value in state.items()}
+        return cls(copies, step, seconds, position)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -38,7 +40,8 @@ class Checkpoint:
         return all(value.sum().isfinite() for value in self.tensors.values())
 
     def save(self, path: Path) -> None:
+        """Does no arithmetic: on another thread that would start a second OpenMP team, which halves a step's speed."""
         notes = {"step": str(self.step), "seconds": str(self.seconds), "position": str(self.position)}
         with replacing(path) as draft:
             # Written by Python, so that a full disk is reported as one.
-            draft.write_bytes(save({name: value.contiguous() for name, value in self.tensors.items()}, notes))
+            draft.write_bytes(save(self.tensors, notes))
