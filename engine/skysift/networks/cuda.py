@@ -34,8 +34,7 @@ class CudaBackend:
     def run(self, pixels: Pixels, threshold: float, outputs: tuple[str, ...]) -> list[Floats]:
         head = self._network.head
         dense = type(head) is CellHead and outputs == OUTPUTS
-        # Autocast, because blocks that sample between cells work in float32.
-        with _CARD, torch.inference_mode(), torch.autocast("cuda", torch.float16, cache_enabled=False):
+        with _CARD, torch.inference_mode():
             results = self._steps(pixels.shape, dense)(torch.from_numpy(pixels))
             if dense:
                 rows, best = results
