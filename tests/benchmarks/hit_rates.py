@@ -15,10 +15,10 @@ from skysift.store.project import Project
 EXAMPLES, SCREENFUL, PLANTED_SHARE = 5, 50, 0.02
 
 
-def click_rates(survey, clicker, *, with_neighbours=True, most=None):
+def click_rates(survey, clicker, most=None):
     """One click on each object that no suggestion covers, with its class chosen.
 
-    With neighbours, the objects that the model found and those clicked before are labelled already.
+    Once with the objects that the model found and those clicked before labelled already, and once with no labels.
     """
     random, overlaps = np.random.default_rng(0), []
     with Project(survey.folder, read_only=True) as project:
@@ -29,14 +29,12 @@ def click_rates(survey, clicker, *, with_neighbours=True, most=None):
             labelled = list(pairs(found[found.scores >= model.card.threshold], truth, 0.5, same_class=False)[1])
             for row in np.setdiff1d(range(len(truth)), labelled)[:most].astype(int):
                 click = Click(image.source, image.bounds, aim(truth.xyxy[row], random), class_map)
-                known = truth[labelled] if with_neighbours else Boxes.of()
-                box = clicker.box(
-                    replace(click, class_id=truth.class_ids[row], labels=known, scale=searches[image.id].scale, zoom=2)
-                )
-                overlaps.append(iou(box.xyxy, truth.xyxy[row]).max(initial=0))
+                click = replace(click, class_id=truth.class_ids[row], scale=searches[image.id].scale, zoom=2)
+                boxes = clicker.box(replace(click, labels=truth[labelled])), clicker.box(click)
+                overlaps.append([iou(box.xyxy, truth.xyxy[row]).max(initial=0) for box in boxes])
                 labelled.append(row)
-    overlaps = np.array(overlaps)
-    return f"{len(overlaps):,} clicks: {np.mean(overlaps >= 0.5):.0%} at IoU 0.5, {np.mean(overlaps >= 0.7):.0%} at 0.7"
+    rates = (f"{np.mean(o >= 0.5):.0%} at IoU 0.5, {np.mean(o >= 0.7):.0%} at 0.7" for o in np.transpose(overlaps))
+    return f"{len(overlaps):,} clicks: " + "; with no labels: ".join(rates)
 
 
 def similar_rates(folder, survey, name):

@@ -82,7 +82,6 @@ def main():
             if "clicks" in chosen.parts:
                 clicker = DetectorClicker(Catalogue().find(DEFAULT_MODEL))
                 print(f"Click to box, {title}:", click_rates(survey, clicker))
-                print("  with no label nearby:", click_rates(survey, clicker, with_neighbours=False))
                 if chosen.sam:
                     print("  SAM 2.1, one a photo:", click_rates(survey, SamClicker(chosen.sam), most=1))
             if "similar" in chosen.parts:

@@ -21,7 +21,7 @@ def wait_until(condition, timeout_s=300):
     QApplication.processEvents()
     while not condition():
         assert time.monotonic() < deadline, "the window did not answer"
-        time.sleep(0.002)
+        time.sleep(0.01)
         QApplication.processEvents()
 
 
@@ -77,6 +77,7 @@ class Operator:
         self.press("M")
         wait_until(lambda: hasattr(self.window.workspace.page, "assist"))
         page = self.window.workspace.page
+        self.window.setUpdatesEnabled(False)  # drawing would take most of the run, and changes no count
         while page.assist.tour.active:
             if page.sweep.cells:
                 self.press("S")
@@ -127,8 +128,9 @@ class Operator:
         """Point at the object once. Click if the box that is offered is right; otherwise draw it."""
         self._look_at(page, xyxy)
         point_px, tool = aim(xyxy, self._random), page.assist.tool
-        QTest.mouseMove(page.view, QPoint(2, 2))  # which lets go of the last box
         if page.editor.class_id != class_id or tool.guessing:
+            if len(page.editor.selected):
+                QTest.mouseMove(page.view, QPoint(2, 2))  # which lets go of the last box
             assert not len(page.editor.selected)
             self.press(self._keys[class_id])
         QTest.mouseMove(page.view, driving.on_screen(page.view, point_px))

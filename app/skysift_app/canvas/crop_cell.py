@@ -1,21 +1,21 @@
 """Drawing one cell of a grid of crops."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 
 from skysift.core.arrays import Floats
 from skysift.core.window import Window
 from skysift_app.canvas.view import rectangle
 from skysift_app.shell import theme
 
-CAPTION_HEIGHT = 18
+CAPTION_HEIGHT, RIM = 18, 3
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class CropLook:
     """How one crop is drawn. All words are plain text."""
 
@@ -27,13 +27,50 @@ class CropLook:
     badge: str = ""
     """A few characters in a corner of the picture."""
     tip: str = ""
-    other: Floats | None = None
+    other: Floats | None = field(default=None, compare=False)
     """A second box to compare with, drawn thin, white and dashed."""
     stamp: tuple[str, str] | None = None
     """An icon's name and a theme colour, laid over the dimmed picture."""
 
 
-def paint_picture(
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """What a grid decides about a crop's appearance."""
+
+    side: int
+    pixel_ratio: float
+    colours: theme.Theme
+    selected: bool
+    ticked: bool
+    unreadable: bool
+
+    def draw(self, square: Window, crop: tuple[Window, QImage] | None, xyxy: Floats, look: CropLook) -> QPixmap:
+        place = QRect(RIM, RIM, self.side, self.side)
+        drawn = QPixmap(place.adjusted(-RIM, -RIM, RIM, CAPTION_HEIGHT + 1).size() * self.pixel_ratio)
+        drawn.setDevicePixelRatio(self.pixel_ratio)
+        drawn.fill(QColor(self.colours.accent if self.selected else self.colours.canvas))
+        with QPainter(drawn) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            font = painter.font()
+            font.setPixelSize(11)
+            painter.setFont(font)
+            if self.selected:
+                painter.fillRect(place.adjusted(0, 0, 0, CAPTION_HEIGHT - 1), QColor(self.colours.selection))
+            painter.fillRect(place, QColor(self.colours.raised))
+            if crop:
+                _paint_picture(painter, place, square, crop, xyxy, look)
+            elif self.unreadable:
+                painter.setPen(QColor(self.colours.warning))
+                painter.drawText(place, Qt.AlignmentFlag.AlignCenter, "Unreadable")
+            _paint_words(painter, place, look, self.colours)
+            if self.ticked:
+                tick = QRect(place.right() - 19, place.top(), 20, 20)
+                painter.fillRect(tick, QColor(self.colours.accent))
+                theme.icon("check", "on_accent").paint(painter, tick)
+        return drawn
+
+
+def _paint_picture(
     painter: QPainter, place: QRect, square: Window, crop: tuple[Window, QImage], xyxy: Floats, look: CropLook
 ) -> None:
     def on_screen(corners: ArrayLike) -> QRectF:
@@ -62,8 +99,8 @@ def paint_picture(
     painter.restore()
 
 
-def paint_words(painter: QPainter, place: QRect, look: CropLook) -> None:
-    colours, metrics = theme.current(), painter.fontMetrics()
+def _paint_words(painter: QPainter, place: QRect, look: CropLook, colours: theme.Theme) -> None:
+    metrics = painter.fontMetrics()
     line = QRect(place.x() + 1, place.bottom() + 2, place.width() - 2, CAPTION_HEIGHT - 2)
     room = line.width() - (metrics.horizontalAdvance(look.note) + 4 if look.note else 0)
     painter.setPen(QColor(colours.text))

@@ -7,13 +7,23 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from skysift.core.arrays import Floats, Ints, Mask
 from skysift.core.window import Window
 from skysift.store.history import Change
-from skysift_app.canvas.crop_cell import CAPTION_HEIGHT, CropLook, paint_picture, paint_words
+from skysift_app.canvas.crop_cell import CAPTION_HEIGHT, RIM, Cell, CropLook
 from skysift_app.canvas.crop_store import CropStore, Key, squares_around
 from skysift_app.shell import theme
 from skysift_app.shell.session import Session
@@ -44,6 +54,7 @@ class CropGrid(QAbstractScrollArea):
         self._selected: Mask = np.zeros(0, bool)
         self.current = self._anchor = self.columns = self._lines = 1
         self._before_drag: Mask | None = None
+        self._drawn: dict[object, QPixmap] = {}
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -60,7 +71,7 @@ class CropGrid(QAbstractScrollArea):
         """Show a box a row, from row `top`. `look` is asked only about the rows on screen, each time they are drawn."""
         self._xyxy, self._look = np.reshape(xyxy, (-1, 4)).astype(float), look
         self._keys = np.column_stack((np.asarray(image_ids, np.int64), squares_around(self._xyxy)))
-        self._selected = np.zeros(self.count, bool)
+        self._selected, self._drawn = np.zeros(self.count, bool), {}
         self._lay_out(top)
         self.current = self._anchor = self.screenful.start
         self.selection_changed.emit()
@@ -113,10 +124,13 @@ class CropGrid(QAbstractScrollArea):
 
     def place_of(self, row: int) -> QRect:
         """Where a row's picture is, in the viewport."""
-        width, height = self._pitch()
-        line, column = divmod(row - self.screenful.start, self.columns)
+        (width, height), (x, y) = self._pitch(), self._corners([row])[0].tolist()
         side = int(min(width, height - CAPTION_HEIGHT)) - GAP
-        return QRect(round(GAP + column * width), round(GAP + line * height), side, side)
+        return QRect(x, y, side, side)
+
+    def _corners(self, rows: ArrayLike) -> Ints:
+        lines, columns = np.divmod(np.subtract(rows, self.screenful.start), self.columns)
+        return np.rint(GAP + np.column_stack((columns, lines)) * self._pitch()).astype(int)
 
     def _row_at(self, point: QPoint) -> int | None:
         width, height = self._pitch()
@@ -150,37 +164,23 @@ class CropGrid(QAbstractScrollArea):
         self._lay_out(self.screenful.start)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        rows, colours = self.screenful, theme.current()
-        self.store.want(list(map(self._key, rows)), self._keys[rows.stop :])
+        # Cells are drawn once and kept, since each call into Qt waits its turn while another thread is busy.
+        rows, colours, before, self._drawn = self.screenful, theme.current(), self._drawn, {}
+        keys, side, ratio = list(map(self._key, rows)), self.place_of(0).width(), self.devicePixelRatioF()
+        self.store.want(keys, self._keys[rows.stop :])
         with QPainter(self.viewport()) as painter:
             painter.fillRect(self.viewport().rect(), QColor(colours.canvas))
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            font = painter.font()
-            font.setPixelSize(11)
-            painter.setFont(font)
-            for row in rows:
-                self._paint_cell(painter, row, colours)
-
-    def _paint_cell(self, painter: QPainter, row: int, colours: theme.Theme) -> None:
-        place, key, look = self.place_of(row), self._key(row), self._look(row)
-        cell = place.adjusted(-3, -3, 3, CAPTION_HEIGHT + 1)
-        if self._selected[row]:
-            painter.fillRect(cell, QColor(colours.accent))
-            painter.fillRect(place.adjusted(0, place.height(), 0, CAPTION_HEIGHT - 1), QColor(colours.selection))
-        if row == self.current and self.hasFocus():
-            painter.setPen(QColor(colours.text))
-            painter.drawRect(cell.adjusted(-1, -1, 0, 0))
-        painter.fillRect(place, QColor(colours.raised))
-        if crop := self.store.get(key):
-            paint_picture(painter, place, Window(*key[1:]), crop, self._xyxy[row], look)
-        elif key[0] in self.store.problems:
-            painter.setPen(QColor(colours.warning))
-            painter.drawText(place, Qt.AlignmentFlag.AlignCenter, "Unreadable")
-        paint_words(painter, place, look)
-        if self._selected[row] and self._picking:
-            tick = QRect(place.right() - 19, place.top(), 20, 20)
-            painter.fillRect(tick, QColor(colours.accent))
-            theme.icon("check", "on_accent").paint(painter, tick)
+            for row, key, corner in zip(rows, keys, self._corners(rows).tolist(), strict=True):
+                crop, look, selected = self.store.get(key), self._look(row), bool(self._selected[row])
+                cell = Cell(side, ratio, colours, selected, selected and self._picking, key[0] in self.store.problems)
+                state = row, cell, look, crop is None
+                if (drawn := before.get(state)) is None:
+                    drawn = cell.draw(Window(*key[1:]), crop, self._xyxy[row], look)
+                self._drawn[state] = drawn
+                painter.drawPixmap(corner[0] - RIM, corner[1] - RIM, drawn)
+            if self.current in rows and self.hasFocus():
+                painter.setPen(QColor(colours.text))
+                painter.drawRect(self.place_of(self.current).adjusted(-RIM - 1, -RIM - 1, RIM, CAPTION_HEIGHT + 1))
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (row := self._row_at(event.pos())) is not None:
@@ -200,7 +200,10 @@ class CropGrid(QAbstractScrollArea):
         self.selection_changed.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (row := self._row_at(event.position().toPoint())) is not None:
+        if (
+            event.button() == Qt.MouseButton.LeftButton
+            and (row := self._row_at(event.position().toPoint())) is not None
+        ):
             self._choose(row, extend=bool(event.modifiers() & SHIFT), toggle=bool(event.modifiers() & CONTROL))
             self._before_drag = self._selected.copy()
 

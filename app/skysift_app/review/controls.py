@@ -70,4 +70,4 @@ class DecisionBar(QFrame):
         titles = (f"{verb} {scope}" for scope in scopes for verb in source.verbs)
         for id_, made, title in zip(DECISIONS, self.buttons, titles, strict=True):
             made.setText(f"{title}  ({self._commands[id_].shortcut().toString().replace('Return', 'Enter')})")
-        self._advice.setText("A class's key gives it to them" if picked else "Click the odd ones out")
+        self._advice.setText("or press a class's number" if picked else "Click the odd ones out")

@@ -1,6 +1,7 @@
 """The crops on screen, and deciding them a screenful at a time."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Signal
 
 from skysift.assist.decks import DoubtDeck, LabelDeck, SuggestionDeck
@@ -20,7 +21,7 @@ STAMPS = {
 }
 DOUBT_WORDS = {
     Kind.MISS: ("Missed {own}?", "The model is sure of this {own}, which has no label. Mending adds it."),
-    Kind.WRONG_CLASS: ("{own} \N{RIGHTWARDS ARROW} {other}?", "Mending changes this label from {own} to {other}."),
+    Kind.WRONG_CLASS: ("Is it {other}?", "Mending changes this label from {own} to {other}."),
     Kind.DUPLICATE: ("Duplicate {own}?", "Two labels cover this object. Mending deletes the newer, a {own}."),
     Kind.LOOSE: ("Loose {own}?", "Mending moves this label to the model's box, which is dashed."),
 }
@@ -53,6 +54,10 @@ class Sheet(QObject):
         """Places in the grid."""
         return np.flatnonzero(self.tally.open[self.rows]) if self.tally else self.rows
 
+    def _undecided_of(self, places: ArrayLike) -> Ints:
+        among = np.asarray(places, int)
+        return among[self.tally.open[self.rows[among]]] if self.tally else among
+
     @property
     def picked(self) -> Ints:
         """The picked places, or else the current one if it can be seen."""
@@ -81,7 +86,7 @@ class Sheet(QObject):
     def decide_picked(self, accept: bool, class_id: int | None = None) -> None:
         alone = not len(self.grid.selected)
         self._decide(self.picked, accept, class_id)
-        if alone and len(later := np.intersect1d(self.undecided, range(self.grid.current, self.grid.screenful.stop))):
+        if alone and len(later := self._undecided_of(range(self.grid.current, self.grid.screenful.stop))):
             self.grid.go_to(int(later[0]))
 
     def reclass_at(self, position: int) -> None:
@@ -93,7 +98,7 @@ class Sheet(QObject):
         if self.grid.loading:
             self.said.emit("Some crops on this screen are still loading.")
         else:
-            self._decide(np.setdiff1d(np.intersect1d(self.grid.ready, self.undecided), self.grid.selected), accept)
+            self._decide(np.setdiff1d(self._undecided_of(self.grid.ready), self.grid.selected), accept)
 
     def _decide(self, places: Ints, accept: bool, class_id: int | None = None) -> None:
         if not (tally := self.tally) or not self.grid.isVisible():
@@ -102,14 +107,19 @@ class Sheet(QObject):
         rows = self.rows[places.astype(int)]
         kept = isinstance(tally.deck, LabelDeck) & (tally.verdicts[rows] == Verdict.ACCEPTED)
         if len(changeable := rows[tally.open[rows] | kept]):
-            tally.decide(changeable, accept=accept, class_id=class_id)
-        elif len(rows):
+            tally.mark(changeable, accept=accept, class_id=class_id)
+            self._move_on()
+            self.grid.viewport().repaint()  # now, because drawing is several times slower beside the writing thread
+            tally.write(changeable, accept=accept, class_id=class_id)
+            return
+        if len(rows):
             self.said.emit("That is decided already. Ctrl+Z takes a decision back.")
         self._move_on()
 
     def _move_on(self) -> None:
         undecided, screenful = self.undecided, self.grid.screenful
-        if len(undecided) and not np.isin(self.grid.ready, undecided).any():
+        shown = screenful if self.grid.loading else self.grid.ready  # crops of an unreadable photo are passed over
+        if len(undecided) and not len(self._undecided_of(shown)):
             later = undecided[undecided >= screenful.stop]
             self.grid.scroll_to(int((later if len(later) else undecided)[0]))
 

@@ -38,11 +38,13 @@ class Tally(QObject):
     def busy(self) -> bool:
         return bool(self.writing or self._reading)
 
-    def decide(self, rows: Ints, *, accept: bool, class_id: int | None = None) -> None:
+    def mark(self, rows: Ints, *, accept: bool, class_id: int | None) -> None:
         self.open[rows], self._unsure[rows], self._overtaken = False, True, True
         self.verdicts[rows] = Verdict.ACCEPTED if accept else Verdict.REJECTED
         if class_id:
             self.class_ids[rows] = class_id
+
+    def write(self, rows: Ints, *, accept: bool, class_id: int | None) -> None:
         self.writing += 1
         write = partial(self.deck.accept, rows, class_id) if accept else partial(self.deck.reject, rows)
         self._session.run("", lambda _: write()).ended.connect(self._written)
