@@ -115,6 +115,21 @@ def test_review_leads_to_the_check_for_misses_which_marks_photos_done(window, qt
     assert not label.assist.tour.active
 
 
+def test_the_check_sweeps_a_photo_that_is_too_large_to_judge_whole(window, qtbot, project):
+    suggest(project, *add_noise_photos(project, 1, 3600, 400))
+    page = open_review(window, qtbot, project)
+    press(window, "M")
+    qtbot.waitUntil(lambda: window.workspace.page is not page, timeout=WAIT_MS)
+    label, screens = window.workspace.page, 0
+    while label.assist.tour.active:
+        assert label.sweep.cells and not page.session.project.ground.done_ids()
+        qtbot.waitUntil(lambda: not label.sweep.seeking, timeout=WAIT_MS)
+        press(window, "Space")
+        qtbot.waitUntil(lambda: not label.sweep.seeking, timeout=WAIT_MS)
+        screens += 1
+    assert screens > 3 and page.session.project.ground.done_ids() == {1}
+
+
 def test_labels_are_reclassed_and_deleted_in_the_grid(window, qtbot, crowded):
     crowded.labels.add(1, Boxes.of([(0, 0, 9, 9), (20, 0, 29, 9), (40, 0, 49, 9)], crowded.classes.named("bus").id))
     page = open_review(window, qtbot, crowded)

@@ -42,12 +42,15 @@ class Dealer(QObject):
         return running(self.loading) or running(self.grouping) or bool(self.tally and self.tally.busy)
 
     def clear(self) -> None:
+        self._drop()
+        self.dealt.emit()
+
+    def _drop(self) -> None:
         for task in (self.loading, self.grouping):
             if task and task.running:
                 task.cancel()
         self.tally = self.loading = self.grouping = None
         self.stale, self.more_arrived = True, False
-        self.dealt.emit()
 
     def load(self, source: Source, *, by_object: bool) -> None:
         session = self._session
@@ -59,11 +62,11 @@ class Dealer(QObject):
             deck = source.load(query, progress)
             return deck, deck.sections
 
-        self.clear()
+        self._drop()
         self.stale, self.loading = False, session.run("Gathering crops", job)
         self.loading.finished.connect(self._take_deck)
         self.loading.ended.connect(self.changed)
-        self.changed.emit()
+        self.dealt.emit()
 
     def _take_deck(self, loaded: tuple[Deck, Ints]) -> None:
         if self.sender() is self.loading:

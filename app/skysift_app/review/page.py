@@ -40,7 +40,7 @@ class ReviewPage(Page):
         super().__init__(session, commands)
         self.dealer, self.sheet = Dealer(session), Sheet(session)
         self._searching: Task | None = None
-        self._ready_photos = self._resume_at = 0
+        self._ready_photos, self._resume_at, self._quietly = 0, 0, False
         self.fresh = button("Show new", self.load, "refresh", primary=True)
         self.check = button("Check for misses", self.check_for_misses, "image-check-outline")
         self.lead = button("Check for misses", self.check_for_misses, "image-check-outline", primary=True)
@@ -84,7 +84,8 @@ class ReviewPage(Page):
         if self.dealer.stale and not event.spontaneous():
             self.load()
 
-    def load(self) -> None:
+    def load(self, *, quietly: bool = False) -> None:
+        self._quietly = quietly
         self._resume_at = int(np.searchsorted(self.sheet.undecided, self.sheet.grid.screenful.start))
         self.dealer.load(self.top.source, by_object=self.top.by_object.isChecked())
         self._count_ready_photos()
@@ -102,7 +103,7 @@ class ReviewPage(Page):
         if self.busy:
             self._catch_up_soon()
         elif self.dealer.stale and not len(self.sheet.undecided):
-            self.load()
+            self.load(quietly=True)
         else:
             self._count_ready_photos()
 
@@ -196,6 +197,8 @@ class ReviewPage(Page):
         return next((words for holds, words in states if holds), (source.empty_title, source.empty_advice))
 
     def _show_state(self) -> None:
+        if self._quietly and running(self.dealer.loading):
+            return  # an empty page would flicker for as long as detection runs
         tally, words = self.dealer.tally, self._in_place_of_crops()
         self.side.show_counts(dict(enumerate(np.bincount(tally.class_ids[tally.open]).tolist())) if tally else {})
         if words:
