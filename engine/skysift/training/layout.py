@@ -70,6 +70,7 @@ class Composer:
         self._recipe, self._chip, self._random = recipe, Window(0, 0, chip_px, chip_px), random
         counts, rejected = [len(sheet.objects) for sheet in sheets], [len(sheet.rejected_px) for sheet in sheets]
         weights = rarity(np.concatenate([sheet.objects.class_ids for sheet in sheets])) ** recipe.favour_rare
+        weights /= np.repeat(counts, counts) ** recipe.favour_sparse
         self._objects = _Lottery(sheets, counts, weights)
         self._rejections = _Lottery(sheets, rejected, np.ones(sum(rejected)))
         self._ground = _Lottery(sheets, [1] * len(sheets), np.array([float(sheet.area) for sheet in sheets]))

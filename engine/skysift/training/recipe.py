@@ -50,6 +50,8 @@ class Recipe(BaseModel):
     on_rejections: Share = 0.1
     favour_rare: Share = 0.5
     """An object is picked, for a chip or to be pasted, in proportion to its class's rarity to this power."""
+    favour_sparse: Share = 0.7
+    """And to this power of one over the objects in its image, since a chip cut in a crowd shows many at once."""
     mosaic: Share = 0.5
     closing: Share = 0.1
     """The end of the schedule, which has no mosaic, MixUp or pasting."""
