@@ -45,7 +45,7 @@ class Backlog:
         if isinstance(answer, Detected):
             search = Search(self.min_score, answer.request.scale)
             self._project.suggestions.store(image_id, self._model.card, answer.found, search)
-            if (image := self._project.images.get(image_id)) and image.problem:
+            if (image := self._project.images.get(image_id)) and image.problem and image.bounds.area:
                 self._project.images.set_problem(image_id, None)
         else:
             self._project.images.set_problem(image_id, answer.problem)

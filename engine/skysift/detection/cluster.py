@@ -1,6 +1,7 @@
 """Answering requests on a Dask cluster. Workers only read imagery and return boxes."""
 
 import itertools
+import logging
 import uuid
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -18,6 +19,8 @@ from skysift.models.card import Model
 
 CONNECT_TIMEOUT_S = 15
 IN_FLIGHT_A_THREAD = 3
+
+logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it prints tracebacks of what is reported here
 
 
 class _WarmModel(distributed.WorkerPlugin):
