@@ -29,4 +29,4 @@ class DeformableConv(nn.Module):
         if weights is not None:
             samples = samples * weights.flatten(1, 2)[:, None]
         samples = samples.reshape(batch, self.conv.in_channels * TAPS, rows, columns)
-        return F.conv2d(samples, self.conv.weight.flatten(1)[..., None, None])
+        return F.conv2d(samples.to(self.conv.weight.dtype), self.conv.weight.flatten(1)[..., None, None])
