@@ -6,7 +6,7 @@ import pytest
 
 from judging import add_unseen_images
 from skysift.core.window import Window
-from skysift.evaluation.validation_set import assign_splits, planned_validation
+from skysift.evaluation.validation_set import assign_splits, planned_patches, planned_validation
 from skysift.imagery.camera import Camera
 from skysift.store.ground import Split
 
@@ -80,8 +80,11 @@ def test_rectangles_that_overlap_are_never_on_both_sides(project):
     for left in range(0, 9000, 600):
         project.ground.mark_rectangle(mosaic, Window(left, 0, left + 700, 1000))
     project.ground.mark_done([mosaic])
+    planned = [patch.split for patch in planned_patches(project)]
+    assert not any(patch.split for patch in project.ground.patches())
 
     summary = assign_splits(project)
+    assert [patch.split for patch in project.ground.patches()] == planned
     assert summary.validation >= 3 and summary.train >= 9
     for a, b in itertools.product(*map(project.ground.patches, Split)):
         assert not (a.window & b.window).area

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,22 +47,25 @@ def assign_splits(project: Project) -> SplitSummary:
     patches = project.ground.patches()
     if any(patch.split is None for patch in patches):
         survey = _Survey(project, patches)
-        train, validation = survey.divide(survey.finished, preferred=lambda: survey.plan)
-        decided = {
-            row: Split.VALIDATION if validation[row] else Split.TRAIN
-            for row in np.flatnonzero((train | validation) & ~survey.train & ~survey.validation).tolist()
-        }
+        decided = survey.decisions()
         used = {survey.ground.methods[row].value for row, split in decided.items() if split == Split.VALIDATION}
         if decided:
-            project.ground.set_splits(
-                {survey.views[row].image.id: split for row, split in decided.items() if row not in survey.rectangles},
-                {survey.rectangles[row]: split for row, split in decided.items() if row in survey.rectangles},
-            )
+            project.ground.set_splits(*survey.by_id(decided))
             if used:
                 project.set_setting(METHODS_SETTING, sorted(used | set(project.setting(METHODS_SETTING, []))))
             patches = project.ground.patches()
     counts = Counter(patch.split for patch in patches)
     return SplitSummary(counts[Split.TRAIN], counts[Split.VALIDATION], counts[None], how_chosen(project))
+
+
+def planned_patches(project: Project) -> list[Patch]:
+    """All finished ground, with the splits that `assign_splits` would leave it with. Writes nothing."""
+    patches = project.ground.patches()
+    if all(patch.split for patch in patches):
+        return patches
+    survey = _Survey(project, patches)
+    photos, rectangles = survey.by_id(survey.decisions())
+    return [replace(p, split=p.split or rectangles.get(p.id) or photos.get(p.image.id)) for p in patches]
 
 
 def how_chosen(project: Project) -> str:
@@ -105,6 +108,19 @@ class _Survey:
     def plan(self) -> Mask:
         """The validation set as it would be if every photo were finished now."""
         return self.divide(np.ones(len(self.views), bool), preferred=lambda: self.validation)[1]
+
+    def decisions(self) -> dict[int, Split]:
+        """By row, a split for the finished views that have none and can be given one."""
+        train, validation = self.divide(self.finished, preferred=lambda: self.plan)
+        rows = np.flatnonzero((train | validation) & ~self.train & ~self.validation).tolist()
+        return {row: Split.VALIDATION if validation[row] else Split.TRAIN for row in rows}
+
+    def by_id(self, splits: dict[int, Split]) -> tuple[dict[int, Split], dict[int, Split]]:
+        """Those of photos by image id, and those of rectangles by patch id."""
+        return (
+            {self.views[row].image.id: split for row, split in splits.items() if row not in self.rectangles},
+            {self.rectangles[row]: split for row, split in splits.items() if row in self.rectangles},
+        )
 
     def _near(self, views: Mask) -> Mask:
         """These views, and all that may show the same ground."""
