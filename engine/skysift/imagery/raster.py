@@ -4,11 +4,11 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.enums import Resampling
 from rasterio.env import set_gdal_config
 
 from skysift.core.arrays import Pixels
@@ -29,7 +29,7 @@ set_gdal_config("GDAL_DISABLE_READDIR_ON_OPEN", "TRUE")  # otherwise each openin
 CHUNK_PX, QUICK_READ_PX = 2048 * 2048, 50_000_000
 # Overviews are often aliased or lossy, so the scales at which a detector works come from the full picture.
 FIRST_REDUCTION = 4
-BLOCK_PX = 256
+BUILT_REDUCTIONS, BLOCK_PX = (FIRST_REDUCTION, 16, 64, 256), 256
 
 
 class RasterReader(Reader):
@@ -50,8 +50,9 @@ class RasterReader(Reader):
         self.orientation = read_orientation(source.path) if dataset.transform.is_identity else Orientation()
         self._whole = Window(0, 0, dataset.width, dataset.height)
         self.bounds = Window(0, 0, *self.orientation.size(dataset.width, dataset.height))
-        name = f"overviews-{'-'.join(map(str, self.bands.numbers))}.tif"
-        self._cached = source.cache / name if source.cache else None
+        name = f"overviews-{'-'.join(map(str, self.bands.numbers))}"
+        reductions = (reduction for reduction in BUILT_REDUCTIONS if reduction * BLOCK_PX <= max(self.bounds.xyxy))
+        self._cached = {r: source.cache / f"{name}-by-{r}.tif" for r in reductions} if source.cache else {}
         self._own: list[Dataset] | None = None
         self._built: list[Dataset] = []
 
@@ -69,10 +70,10 @@ class RasterReader(Reader):
             return self._dataset
         with self._reading():
             if self._own is None:
-                self._own = _overviews(self._path, self._dataset)
-            if not self._built and self._cached and self._cached.exists():
-                first = rasterio.open(self._cached, driver="GTiff")
-                self._built = [first, *_overviews(self._cached, first)]
+                levels = range(len(self._dataset.overviews(1)))
+                self._own = [rasterio.open(self._path, driver="GTiff", overview_level=level) for level in levels]
+            for path in takewhile(Path.exists, list(self._cached.values())[len(self._built) :]):
+                self._built.append(rasterio.open(path, driver="GTiff"))
         needed = self._whole.width * scale - 1
         usable = [level for level in self._own + self._built if needed <= level.width < self._whole.width / 3]
         return min(usable, key=lambda level: level.width, default=self._dataset)
@@ -121,20 +122,24 @@ class RasterReader(Reader):
         """Put reduced copies of the picture in the cache, unless the whole of it can already be read quickly."""
         if not self._cached or self.is_quick(self.bounds, BLOCK_PX / max(self.bounds.xyxy)):
             return
-        level, (width, height) = self._level(1 / FIRST_REDUCTION), self._whole.size_at(1 / FIRST_REDUCTION)
+        # A file a level, each made from the one before: GDAL's own builder would hold the GIL for seconds.
+        for reduction, path in self._cached.items():
+            if not path.exists():
+                self._write_level(path, reduction, progress)
+
+    def _write_level(self, path: Path, reduction: int, progress: Progress) -> None:
+        level, (width, height) = self._level(1 / reduction), self._whole.size_at(1 / reduction)
         layout = {"tiled": True, "blockxsize": BLOCK_PX, "blockysize": BLOCK_PX, "bigtiff": "yes"}
         packing = {"compress": "zstd", "zstd_level": 1, "predictor": 2}
         with (
-            replacing(self._cached) as draft,
+            replacing(path) as draft,
             rasterio.open(draft, "w", "GTiff", width, height, 3, dtype="uint8", **layout, **packing) as target,
         ):
             for top in progress.track(f"Preparing {self._path.name}, part", range(0, height, BLOCK_PX)):
                 rows = Window(0, top, width, min(top + BLOCK_PX, height))
-                source = Window(0, top * FIRST_REDUCTION, self._whole.x2, rows.y2 * FIRST_REDUCTION) & self._whole
+                source = Window(0, top * reduction, self._whole.x2, rows.y2 * reduction) & self._whole
                 pixels = self._read_stored(level, source, (rows.width, rows.height))
                 target.write(np.moveaxis(pixels, 2, 0), window=ranges(rows))
-            halvings = range(1, (max(width, height) // BLOCK_PX).bit_length())
-            target.build_overviews([2**halving for halving in halvings], Resampling.average)
 
     def close(self) -> None:
         with self._lock:
@@ -146,10 +151,6 @@ def band_choice(source: Source) -> tuple[dict[int, str], tuple[int, ...]]:
     """A raster's bands by number, and those shown as red, green and blue."""
     with RasterReader(source) as reader:
         return reader.bands.names, (reader.bands.numbers * 3)[:3]
-
-
-def _overviews(path: Path, dataset: Dataset) -> list[Dataset]:
-    return [rasterio.open(path, driver="GTiff", overview_level=level) for level in range(len(dataset.overviews(1)))]
 
 
 def _parts(dataset: Dataset, window: Window, largest_px: float) -> Iterator[Window]:
