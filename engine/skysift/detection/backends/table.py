@@ -38,8 +38,6 @@ class Kind:
     """As "module:name", so that a runtime is imported only when it is used."""
     installed: Callable[[Model], bool]
     options: tuple[str, ...] = ()
-    instead_of: str = ""
-    """Another kind, which is never slower. This one is tried only if that one is ruled out."""
 
     def open(self, model: Model, layout: Layout) -> Backend:
         return pkgutil.resolve_name(self.factory)(model, layout, *self.options)
@@ -56,9 +54,9 @@ def _onnx_runtime(title: str, provider: str) -> Kind:
     return Kind(title, factory, partial(_has_provider, provider), (provider,))
 
 
-def _openvino(title: str, *precision: str, instead_of: str = "") -> Kind:
+def _openvino(title: str, *precision: str) -> Kind:
     factory = "skysift.detection.backends.open_vino:OpenVinoBackend"
-    return Kind(title, factory, lambda _: bool(find_spec("openvino")), precision, instead_of)
+    return Kind(title, factory, lambda _: bool(find_spec("openvino")), precision)
 
 
 def _has_nvidia_driver(model: Model) -> bool:
@@ -75,7 +73,7 @@ BACKENDS = {
     "onnxruntime-directml": _onnx_runtime("ONNX Runtime on DirectML", "DmlExecutionProvider"),
     "onnxruntime-coreml": _onnx_runtime("ONNX Runtime on CoreML", "CoreMLExecutionProvider"),
     "openvino": _openvino("OpenVINO"),
-    "openvino-float32": _openvino("OpenVINO float32", "f32", instead_of="openvino"),
+    "openvino-float32": _openvino("OpenVINO float32", "f32"),
     "torch-cuda": Kind("torch on CUDA", "skysift.networks.cuda:CudaBackend", _has_nvidia_driver),
 }
 

@@ -52,7 +52,7 @@ def rank_backends(model: Model, layout: Layout, progress: Progress) -> list[str]
     seconds, failed_at = {REFERENCE: _seconds(reference, pixels, layout)}, None
     for name in installed_backends(model):
         progress.check()
-        if name in seconds or BACKENDS[name].instead_of in seconds:
+        if name == REFERENCE:
             continue
         try:
             backend = BACKENDS[name].open(model, layout)
