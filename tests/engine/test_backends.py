@@ -15,8 +15,10 @@ from skysift.detection.backends.trial import SAMPLE, agrees, rank_backends
 from skysift.detection.detector import Detector
 from skysift.detection.events import BackendChosen
 from skysift.imagery.reader import open_image
+from skysift.models.architecture import load_architecture
 from skysift.models.card import Model
 from skysift.models.catalogue import Catalogue
+from skysift.networks.builder import Network
 from skysift.networks.cuda import every_cell
 from skysift.networks.weights import load_network
 from support import SHARED, needs_shared
@@ -127,3 +129,13 @@ def test_unknown_back_end_and_damaged_graph_are_named(model, tmp_path):
     damaged.graph_path.write_bytes(model.graph_path.read_bytes()[:1000])
     with pytest.raises(SkysiftError, match=r"damaged.graph.* cannot be run"):
         Detector(damaged)
+
+
+@pytest.mark.parametrize("name", ["yolo11n-ac", "yolo11n-akt", "yolo11n-bd", "yolo11n-mfda"])
+@torch.no_grad()
+def test_every_kind_of_block_runs_in_float16_as_on_a_gpu(name, pixels):
+    torch.manual_seed(0)
+    network, x = Network(load_architecture(name), 3).fuse(), as_input(pixels[:64, :96])
+    expected = network.head.candidates(network(x), torch.tensor(0.0))
+    found = network.half().head.candidates(network(x.half()), torch.tensor(0.0))
+    assert found.boxes.dtype == torch.float32 and torch.allclose(found.boxes, expected.boxes, atol=1)
