@@ -85,6 +85,15 @@ def _match(truth: Truth, parts: Sequence[Boxes], ious: Floats, sizes: int) -> Ma
     countable = in_sizes(found)[:sizes, None] & owned
     false_alarms = countable & (cover < ious[:, None])
     hits, object_of = np.zeros_like(false_alarms), np.full(len(found), NOTHING)
+
+    # A box and an object that overlap only each other, clear of ignore regions, have no rival to be matched against.
+    alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1) & (cover[rows] < ious[0])
+    close = overlap[alone] >= ious[:, None]
+    hits[..., rows[alone]] = close & truth.in_sizes[:sizes, None, columns[alone]]
+    false_alarms[..., rows[alone]] &= ~close
+    object_of[rows[alone]] = columns[alone]
+
+    rows, columns, overlap = rows[~alone], columns[~alone], overlap[~alone]
     if len(rows):
         (rivals, rows), (sought, columns) = (np.unique(side, return_inverse=True) for side in (rows, columns))
         ranges = list(SIZES.values())[:sizes]
