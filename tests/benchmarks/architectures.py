@@ -126,7 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?", choices=("speed", "accuracy"), default="speed")
     parser.add_argument("--architectures", nargs="+", default=with_a_parent)
     parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=list(DATA_SETS))
-    for option, default in (("--steps", 400), ("--batch", 16), ("--seeds", 3), ("--jobs", 1)):
+    for option, default in (("--steps", 200), ("--batch", 16), ("--seeds", 2), ("--jobs", 1)):
         parser.add_argument(option, type=int, default=default)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
