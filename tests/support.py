@@ -49,3 +49,16 @@ def small_disk(folder, megabytes):
         yield folder
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def write_visdrone(folder, seed):
+    """Two labelled photos, from high enough that the cars are small objects."""
+    from skysift.demo.survey import SurveyPlan, render_survey
+
+    plan = SurveyPlan(strips=1, photos_a_strip=2, width_px=640, height_px=480, ground_m_per_px=0.11, seed=seed)
+    (folder / "annotations").mkdir(parents=True)
+    for photo in render_survey(folder / "images", plan).photos:
+        Image.open(photo.path).copy().save(photo.path, quality=95)  # without a position, so that it is other ground
+        boxes = zip(photo.boxes.xyxy.round().astype(int), photo.boxes.ids, strict=True)
+        rows = (f"{x1},{y1},{x2 - x1},{y2 - y1},1,4,0,{id_ % 2}\n" for (x1, y1, x2, y2), id_ in boxes)
+        (folder / "annotations" / f"{photo.path.stem}.txt").write_text("".join(rows))

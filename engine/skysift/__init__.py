@@ -1,4 +1,4 @@
-"""Skysift's engine and Python API."""
+"""Skysift's engine. The Python API is `skysift.api`."""
 
 from skysift.core.environment import keep_libraries_offline
 

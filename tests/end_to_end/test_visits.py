@@ -5,12 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-from PIL import Image
 from pycocotools.coco import COCO
 
 from skysift.demo.survey import SurveyPlan, render_survey
 from skysift.store.project import Project
-from support import add_noise_photos
+from support import add_noise_photos, write_visdrone
 
 HEAVY = {"torch", "ultralytics", "onnxruntime", "openvino"}
 
@@ -22,20 +21,9 @@ def visit(name, path, tmp_path):
     return subprocess.Popen(command, env=environment | {"SKYSIFT_HOME": str(tmp_path / "home")}, stdout=subprocess.PIPE)
 
 
-def write_visdrone_validation(folder):
-    """Seen from higher up, so that the cars are small objects."""
-    plan = SurveyPlan(strips=1, photos_a_strip=2, width_px=640, height_px=480, ground_m_per_px=0.11, seed=5)
-    (folder / "annotations").mkdir(parents=True)
-    for photo in render_survey(folder / "images", plan).photos:
-        Image.open(photo.path).copy().save(photo.path, quality=95)  # without a position, so that it is other ground
-        boxes = zip(photo.boxes.xyxy.round().astype(int), photo.boxes.ids, strict=True)
-        rows = (f"{x1},{y1},{x2 - x1},{y2 - y1},1,4,0,{id_ % 2}\n" for (x1, y1, x2, y2), id_ in boxes)
-        (folder / "annotations" / f"{photo.path.stem}.txt").write_text("".join(rows))
-
-
 def test_operator_opens_corrects_imports_trains_compares_and_exports(tmp_path):
     render_survey(tmp_path / "flight", SurveyPlan(strips=1, photos_a_strip=3))
-    write_visdrone_validation(tmp_path / "labelled/val")
+    write_visdrone(tmp_path / "labelled/val", 5)
 
     def sources():
         files = (path for name in ("flight", "labelled") for path in (tmp_path / name).rglob("*.*"))
