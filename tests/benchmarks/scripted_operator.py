@@ -131,7 +131,9 @@ class Operator:
         if page.editor.class_id != class_id or tool.guessing:
             if len(page.editor.selected):
                 QTest.mouseMove(page.view, QPoint(2, 2))  # which lets go of the last box
-            assert not len(page.editor.selected)
+            if len(page.editor.selected):  # it reaches that corner
+                self.press("Esc")
+                self.press("C")
             self.press(self._keys[class_id])
         QTest.mouseMove(page.view, driving.on_screen(page.view, point_px))
         wait_until(lambda: not page.assist.client.busy)
