@@ -91,14 +91,13 @@ def accuracy(work, options):
             print(f"{title:40} {took:7.0f} {figures['mAP50']:7.1f} {figures['mAP50_95']:9.1f}")
 
 
-def chips_a_second(job, before_timing=lambda: None):
+def chips_a_second(job):
     from skysift.training.hardware import claim_hardware
     from skysift.training.trainer import Trainer
 
     trainer = Trainer(job, claim_hardware(job.run.record.settings), 0, Progress())
     for _ in range(10):
         trainer.advance(0.5)
-    before_timing()
     chips, began = 0, time.perf_counter()
     while time.perf_counter() - began < RATE_SECONDS:
         chips += trainer.advance(0.5).chips

@@ -39,10 +39,9 @@ def train(
 ) -> None:
     """Fine-tune a model on the project's finished ground."""
     began_s = time.time()
-    from skysift.store.ground import Split
     from skysift.store.project import Project
     from skysift.training.launch import execute, prepare, reopen
-    from skysift.training.readiness import assess_ground
+    from skysift.training.readiness import assess
     from skysift.training.runs import list_runs
 
     chosen = {"minutes": minutes, "steps": steps, "seed": seed, "name": name, "device": device, "processes": processes}
@@ -57,7 +56,7 @@ def train(
                 job = reopen(opened, interrupted[-1])
             else:
                 raise InputError(f"{opened.name} has no interrupted run to go on with.")
-            for warning in assess_ground(opened, job.ground(Split.TRAIN), job.ground(Split.VALIDATION)).warnings:
+            for warning in assess(opened).warnings:
                 progress.notice(warning)
         result = execute(job, began_s, progress=progress)
     with Project(project, read_only=not use) as opened:

@@ -11,7 +11,7 @@ from skysift.core.errors import InputError
 from skysift.training.recipe import Settings
 
 CPU_BANK_PX = 330_000_000
-BATCHES = {"cpu": (270_000, 8), "mps": (2_000_000, 16), "cuda": (13_000_000, 32)}
+BATCHES = {"cpu": (530_000, 8), "mps": (2_000_000, 16), "cuda": (13_000_000, 32)}
 """The pixels to aim at in a batch, and the most chips."""
 COMPILE_FROM_MINUTES, COMPILE_FROM_STEPS = 20, 20_000
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3

@@ -57,12 +57,14 @@ def prepare(project: Project, settings: Settings, *, progress: Progress | None =
     if settings.name is not None and project.models.unique_name(settings.name.strip()) != settings.name.strip():
         raise InputError(f"There is already a model called '{settings.name}'. Choose another name.")
     assign_splits(project)
-    training, validation = (project.ground.patches(split) for split in (Split.TRAIN, Split.VALIDATION))
-    readiness = assess_ground(project, training, validation)
+    finished = project.ground.patches()
+    readiness = assess_ground(project, finished)
     if readiness.obstacle:
         raise InputError(readiness.obstacle)
     if parent and parent.card.id not in {model.card.id for model in project.models.all()}:
         parent = project.models.add(parent)  # so that the run can be resumed, and its result compared
+    patches = [patch for patch in finished if patch.split]
+    training = [patch for patch in patches if patch.split == Split.TRAIN]
     record = Record(
         settings=settings,
         architecture=architecture,
@@ -70,7 +72,6 @@ def prepare(project: Project, settings: Settings, *, progress: Progress | None =
         class_ids=[known.id for known in readiness.classes],
         parent_class_ids=project.classes.map_for(parent.card).tolist() if parent else [],
     )
-    patches = training + validation
     ground, particulars = ground_as_json(patches), {"card": {"id", "created_at"}}
     for run in list_runs(project):
         same = run.record.model_dump(exclude=particulars) == record.model_dump(exclude=particulars)

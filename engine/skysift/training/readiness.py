@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from skysift.core.boxes import Boxes
 from skysift.evaluation.truth import Truth
-from skysift.evaluation.validation_set import planned_validation
+from skysift.evaluation.validation_set import planned_patches
 from skysift.store.classes import ObjectClass
 from skysift.store.ground import Patch, Split
 from skysift.store.project import Project
@@ -28,13 +28,11 @@ class Readiness:
 
 def assess(project: Project) -> Readiness:
     """Writes nothing: ground with no split yet is counted where it is meant to go."""
-    planned, patches = planned_validation(project), project.ground.patches()
-    held = [p.split == Split.VALIDATION or (p.split is None and p.image.id in planned) for p in patches]
-    train, validation = ([p for p, is_held in zip(patches, held, strict=True) if is_held == side] for side in (0, 1))
-    return assess_ground(project, train, validation)
+    return assess_ground(project, planned_patches(project))
 
 
-def assess_ground(project: Project, train: Sequence[Patch], validation: Sequence[Patch]) -> Readiness:
+def assess_ground(project: Project, patches: Sequence[Patch]) -> Readiness:
+    train, validation, bordering = ([p for p in patches if p.split == s] for s in (Split.TRAIN, Split.VALIDATION, None))
     classes, boxes, held = project.classes.all(), _count(train), _count(validation)
     warnings = [
         f"Only {boxes[c.id]} box{'es' * (boxes[c.id] != 1)} of '{c.name}'. Label {FEW_BOXES} or more."
@@ -50,7 +48,9 @@ def assess_ground(project: Project, train: Sequence[Patch], validation: Sequence
         for c in classes
         if (older := len({patch.image.id for patch in train if c.id not in patch.class_ids}))
     ]
-    finished = {patch.image.id for patch in project.ground.patches()}
+    if left_out := len({patch.image.id for patch in bordering}):
+        warnings.append(f"Left out, because they show the same ground as validation photos: {left_out} of the images.")
+    finished = {patch.image.id for patch in patches}
     if unfinished := sum(id_ not in finished for id_ in project.labels.by_image(project.images.ids())):
         warnings.append(f"Left out, because they have labels but are not marked done: {unfinished} of the images.")
     images = [len({patch.image.id for patch in side}) for side in (train, validation)]
@@ -64,7 +64,10 @@ def _count(patches: Sequence[Patch]) -> Counter[int]:
 
 def _obstacle(train: Sequence[Patch], validation: Sequence[Patch], boxes: Counter[int]) -> str | None:
     if not train and validation:
-        return "All finished ground is kept for validation. Finish some more photos, or import labels for training."
+        return (
+            "All finished ground is kept for validation, or shows the same ground as validation photos. "
+            "Finish some photos of another part of the survey, or import labels for training."
+        )
     if not train:
         return "No photo is marked done yet. Label every object in a few photos, and press Space on each."
     if not boxes:

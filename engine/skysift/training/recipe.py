@@ -26,7 +26,7 @@ class Recipe(BaseModel):
     """On a GPU. Unless given, only where the run is long enough to repay it."""
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
-    rate: Positive = 1.2e-3
+    rate: Positive = 7e-4
     vector_rate_gain: Positive = 3.0
     """For biases, norms and the other small tensors that Muon leaves to AdamW."""
     class_rate_gain: Positive = 5.0
@@ -37,30 +37,30 @@ class Recipe(BaseModel):
     averaging: Share = 0.08
     """The weights kept are an average over about this share of the steps so far. 0 keeps the last."""
     frozen_share: Share = 0.0
-    frozen_steps: NonNegativeInt = 400
+    frozen_steps: NonNegativeInt = 80
     """An inherited backbone stays frozen until both have passed."""
-    fixed_statistics_from_step: NonNegativeInt | None = 60
+    fixed_statistics_from_step: NonNegativeInt | None = 40
     """On a CPU, inherited BatchNorms adapt to the imagery until then, and are folded away after."""
     class_weighting: Share = 0.0
     """A class's loss is weighted by its rarity to this power."""
     gate_penalty: float = Field(default=0.0, ge=0)
     """The gain on the variance of SAA's spatial gates."""
 
-    on_objects: Share = 0.75
-    on_rejections: Share = 0.1
-    favour_rare: Share = 0.5
+    on_objects: Share = 0.85
+    on_rejections: Share = 0.07
+    favour_rare: Share = 0.35
     """An object is picked, for a chip or to be pasted, in proportion to its class's rarity to this power."""
     favour_sparse: Share = 0.7
     """And to this power of one over the objects in its image, since a chip cut in a crowd shows many at once."""
-    mosaic: Share = 0.5
+    mosaic: Share = 0.8
     closing: Share = 0.1
     """The end of the schedule, which has no mosaic, MixUp or pasting."""
     mixup: Share = 0.0
-    pastes: float = Field(default=1.0, ge=0, le=8)
+    pastes: float = Field(default=0.5, ge=0, le=8)
     """Objects pasted over others, for each chip."""
-    zoom: float = Field(default=1.3, ge=1, le=4)
+    zoom: float = Field(default=1.35, ge=1, le=4)
     rotation_deg: float = Field(default=0.0, ge=0, le=45)
-    turn_unknown_views: Share = 0.3
+    turn_unknown_views: Share = 0.25
     """Views from straight above are always turned and flipped; those whose angle is not recorded, this often."""
     hue: Share = 0.015
     saturation: Share = 0.4
