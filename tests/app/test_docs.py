@@ -20,7 +20,7 @@ def keys_page():
         lines += [f"## {title}\n", "| Action | Keys |", "|---|---|"]
         # Runs of one command, such as a digit for each class, share a row.
         for _, run in itertools.groupby(
-            (a for a in actions if a.keys), lambda a: re.sub(r"\.(\d+|left|right|up|down)$", "", a.id)
+            (a for a in actions if a.keys), lambda a: (re.sub(r"\.(\d+|left|right|up|down)$", "", a.id), a.run)
         ):
             first, *rest = run
             texts, keys = (
