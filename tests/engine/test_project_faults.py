@@ -12,9 +12,10 @@ import pytest
 from skysift.core.boxes import Boxes
 from skysift.core.errors import DamagedProjectError, ProjectError, UnreadableImageError
 from skysift.core.progress import Notice, Progress
+from skysift.imagery.discovery import probe
 from skysift.imagery.reader import open_image
 from skysift.store import backups, relinking
-from skysift.store.intake import add_imagery
+from skysift.store.intake import add_imagery, copy_from_cards
 from skysift.store.opening import open_or_start
 from skysift.store.project import Project
 from support import add_noise_photos, skysift, small_disk, write_noise
@@ -101,6 +102,27 @@ def test_imagery_on_a_card_is_copied_in_and_outlives_it(project, tmp_path):
             assert add_imagery(project, [card], progress=Progress(events.append)) == [1]
     assert open_image(project.images.get(1).source).read().shape == (240, 320, 3)
     assert [event.good for event in events if isinstance(event, Notice)] == [True]
+
+
+def test_two_cards_with_the_same_file_names_are_both_kept(project, tmp_path):
+    with small_disk(tmp_path / "a", 4) as a, small_disk(tmp_path / "b", 4) as b:
+        for seed, card in enumerate((a, b)):
+            write_noise(card / "DCIM/DJI_0001.JPG", seed=seed)
+        originals = [(card / "DCIM/DJI_0001.JPG").read_bytes() for card in (a, b)]
+        project.images.add(tmp_path, [probe(card / "DCIM/DJI_0001.JPG") for card in (a, b)])
+        copy_from_cards(project)
+    assert [image.path.read_bytes() for image in project.images.all()] == originals
+
+
+def test_changed_photo_on_a_card_does_not_keep_the_others_from_being_copied(project, tmp_path):
+    events = []
+    with small_disk(tmp_path / "card", 4) as card:
+        paths = [write_noise(card / f"DCIM/{seed}.JPG", seed=seed) for seed in range(2)]
+        project.images.add(card, [probe(path) for path in paths])
+        write_noise(paths[0], seed=9)
+        copy_from_cards(project, progress=Progress(events.append))
+    assert project.images.get(2).path.exists()
+    assert [(event.good, "0.JPG" in event.message) for event in events if isinstance(event, Notice)] == [(False, True)]
 
 
 def test_full_disk_is_named_and_work_goes_on_once_there_is_room(tmp_path):

@@ -16,8 +16,8 @@ from skysift.imagery.discovery import ImageFacts
 from skysift.imagery.source import Source
 from skysift.store import history
 from skysift.store.database import Database
-from skysift.store.schema.imagery import images, roots
-from skysift.store.sql import among
+from skysift.store.schema.imagery import images, removed_images, roots
+from skysift.store.sql import among, insert_columns
 
 PAGE = 200
 
@@ -37,6 +37,10 @@ class ImageRecord:
     @property
     def path(self) -> Path:
         return self.source.path
+
+
+def _removal_key(image: ImageRecord | ImageFacts) -> str:
+    return image.fingerprint or str(image.path)
 
 
 class Images:
@@ -136,7 +140,13 @@ class Images:
     def remove(self, ids: ArrayLike) -> None:
         """Take images and their labels out of the project. The files stay."""
         with self._database.editing("Remove photos") as connection:
+            insert_columns(connection, removed_images, key=[_removal_key(image) for image in self.all(ids)])
             connection.execute(images.delete().where(among(images.c.id, ids)))
+
+    def was_removed(self, facts: ImageFacts) -> bool:
+        query = select(removed_images.c.id).where(removed_images.c.key == _removal_key(facts))
+        with self._database.reading() as connection:
+            return connection.scalar(query) is not None
 
     def _records(self, *conditions: ColumnElement[bool]) -> list[ImageRecord]:
         with self._database.reading() as connection:

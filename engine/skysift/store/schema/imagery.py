@@ -27,3 +27,6 @@ images = table(
     UniqueConstraint("root_id", "path"),
     undoable=True,
 )
+
+# So that opening their folder again does not bring them back. The key is the fingerprint, or failing that the path.
+removed_images = table("removed_images", Column("key", Text, nullable=False, index=True), undoable=True)

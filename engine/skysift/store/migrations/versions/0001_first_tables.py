@@ -40,6 +40,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "removed_images",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        info={"undoable": True},
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_removed_images_key"), "removed_images", ["key"], unique=False)
+    op.create_table(
         "roots",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
