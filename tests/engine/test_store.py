@@ -3,6 +3,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 from skysift.core.boxes import IGNORE, Boxes, Detections, Occlusion
 from skysift.core.errors import InputError, ProjectError
 from skysift.core.window import Window
+from skysift.store.ground import Split
 from skysift.store.history import TABLES
+from skysift.store.intake import add_imagery
 from skysift.store.project import Project
 from skysift.store.suggestions import Search
 from support import add_noise_photos
@@ -173,3 +176,90 @@ def test_killing_the_editor_loses_no_finished_edit_and_leaves_no_half_of_one(tmp
             ids = project.labels.on(1).ids
             assert finished in ids
             assert len(ids) % 7 == 0
+
+
+def test_removing_a_photo_is_undone_after_it_was_added_again(project):
+    [image] = add_noise_photos(project)
+    project.labels.add(image, Boxes.of(BOX, project.classes.add("car")))
+    path = project.images.get(image).path
+    project.images.remove([image])
+    [again] = add_imagery(project, [path])
+    project.ground.mark_done([again])
+    project.database.undo()
+    project.database.undo()
+    assert project.images.ids() == [image] and project.labels.on(image).xyxy.tolist() == [list(BOX)]
+    project.database.redo()
+    project.database.redo()
+    assert project.images.ids() == [again] and project.ground.done_ids() == {again}
+
+
+def test_class_map_edit_is_redone_after_the_model_was_linked_again(project, model):
+    project.classes.add("car")
+    project.classes.set_link(model.card, model.card.classes.index("car"), None)
+    project.database.undo()
+    project.classes.link(model.card)
+    project.database.redo()
+    assert project.classes.map_for(model.card)[model.card.classes.index("car")] == -1
+
+
+def test_imported_split_is_redone_after_another_was_assigned(project):
+    [image] = add_noise_photos(project)
+    with project.edit("Import"):
+        project.ground.set_splits({image: Split.VALIDATION})
+    project.database.undo()
+    project.ground.set_splits({image: Split.TRAIN})
+    project.database.redo()
+    assert project.ground.splits() == {image: Split.VALIDATION}
+
+
+def test_deleted_classes_stay_deleted_when_detection_goes_on(project, model):
+    project.classes.link(model.card, adopt=True)
+    for known in project.classes.all():
+        project.classes.delete(known.id)
+    project.classes.link(model.card, adopt=True)
+    assert project.classes.all() == []
+
+
+def test_model_gives_its_classes_after_an_import_is_undone(project, model):
+    project.classes.add("car")
+    project.classes.link(model.card, adopt=True)
+    project.database.undo()
+    project.classes.link(model.card, adopt=True)
+    project.database.redo()
+    assert [known.name for known in project.classes.all()] == model.card.classes
+
+
+def test_labels_of_a_new_class_decide_suggestions_once_it_is_linked(project, model):
+    [image] = add_noise_photos(project)
+    project.classes.add("person")
+    suggest(project, model, image, ((20, 10, 60, 40), "bus"))  # IoU 0.6 with BOX
+    with project.edit("Import"):
+        project.labels.add(image, Boxes.of(BOX, project.classes.add("bus")))
+    project.classes.link(model.card)
+    assert len(project.suggestions.on(image, model.card.id)) == 0
+
+
+def test_removed_photo_stays_out_when_its_folder_is_opened_but_can_be_added(project):
+    kept, removed = add_noise_photos(project, 2)
+    path = project.images.get(removed).path
+    project.images.remove([removed])
+    assert add_imagery(project, [path.parent], skip_removed=True) == [kept]
+    [back] = add_imagery(project, [str(path)])
+    assert add_imagery(project, [path.parent], skip_removed=True) == [kept, back]
+
+
+def test_size_of_the_next_step_is_known_before_it_is_taken(project):
+    [image] = add_noise_photos(project)
+    project.labels.add(image, Boxes.of([BOX] * 3, IGNORE))
+    database = project.database
+    assert [database.next_step_exceeds(rows) for rows in (2, 3)] == [True, False]
+    assert not database.next_step_exceeds(0, redo=True)
+
+
+def test_reading_sees_one_moment_while_another_thread_edits(project):
+    [image] = add_noise_photos(project)
+    with project.database.reading(), ThreadPoolExecutor() as pool:
+        assert project.images.ids() == [image]
+        pool.submit(project.images.remove, [image]).result()
+        assert project.images.ids() == [image]
+    assert project.images.ids() == []

@@ -11,8 +11,10 @@ from skysift.core.arrays import Ints
 from skysift.core.errors import InputError
 from skysift.models.card import Card
 from skysift.models.class_map import match_classes
+from skysift.store import history
 from skysift.store.database import Database
 from skysift.store.schema.labelling import class_links, classes, finished, labels, rejections
+from skysift.store.settling import settle_model
 
 # Okabe and Ito's colour-blind-safe set, then colours from Paul Tol's light and vibrant sets.
 PALETTE = (
@@ -114,16 +116,21 @@ class Classes:
     def link(self, card: Card, *, adopt: bool = False) -> None:
         """Store the model's map, so that its suggestions show and survive renaming.
 
-        With `adopt`, a project that has no classes takes the model's.
+        With `adopt`, a project that has no classes takes the model's, unless the operator has just deleted them.
         """
         with self._database.writing() as connection:
-            for name in card.classes if adopt and not self.all() else ():
-                self._insert(name)
             query = select(*class_links.c["model_class", "class_id"]).where(class_links.c.model_id == card.id)
             stored = {row.model_class: row.class_id for row in connection.execute(query)}
-            for model_class, class_id in enumerate(self.map_for(card).tolist()):
-                if class_id not in (UNMAPPED, stored.get(model_class)):
-                    self._store_link(card, model_class, class_id, manual=False)
+            if adopt and not self.all() and not (stored and history.can_bring_back(connection, classes)):
+                history.forget_redo(connection)  # a redone import could add the same names again
+                for name in card.classes:
+                    self._insert(name)
+            mapped = enumerate(self.map_for(card).tolist())
+            new = {place: class_id for place, class_id in mapped if class_id not in (UNMAPPED, stored.get(place))}
+            for model_class, class_id in new.items():
+                self._store_link(card, model_class, class_id, manual=False)
+            if new:
+                settle_model(connection, card.id)
 
     def set_link(self, card: Card, model_class: int, class_id: int | None) -> None:
         """The operator's own choice for one of a model's classes. None stops it being suggested."""

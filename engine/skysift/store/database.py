@@ -31,12 +31,16 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One consistent view. It never waits for the writer."""
+        """One consistent view, which readings inside it share. It never waits for the writer."""
         if current := getattr(self._local, "connection", None):
             yield current
-        else:
-            with self._engine.connect() as connection:
+            return
+        with self._engine.connect() as connection:
+            self._local.connection = connection
+            try:
                 yield connection
+            finally:
+                self._local.connection = None
 
     @contextmanager
     def writing(self, *tables: str, areas: dict[int, Window | None] | None = None) -> Iterator[Connection]:
@@ -84,6 +88,12 @@ class Database:
 
     def redo(self) -> tuple[str, Change] | None:
         return self._reverse(undone=True)
+
+    def next_step_exceeds(self, rows: int, *, redo: bool = False) -> bool:
+        """Whether the next undo, or redo, would put back more rows than this."""
+        with self.reading() as connection:
+            last = history.latest(connection, undone=redo)
+            return last is not None and history.size_of(connection, last.id, rows + 1) > rows
 
     def _reverse(self, *, undone: bool) -> tuple[str, Change] | None:
         with self.writing() as connection:

@@ -111,10 +111,10 @@ class Ground:
             rows = connection.execute(
                 (query.where(own_split == split) if split else query).order_by(finished.c.id)
             ).all()
-        ids = [row.image_id for row in rows]
-        records = {image.id: image for image in Images(self._database).all(ids)}
-        store, known, nothing = Labels(self._database), Classes(self._database).all(), Boxes.of()
-        labels, rejections = store.by_image(ids), store.rejections_by_image(ids)
+            ids = [row.image_id for row in rows]
+            records = {image.id: image for image in Images(self._database).all(ids)}
+            store, known, nothing = Labels(self._database), Classes(self._database).all(), Boxes.of()
+            labels, rejections = store.by_image(ids), store.rejections_by_image(ids)
         patches = []
         for row in rows:
             window = Window.around(np.array((row.x1, row.y1, row.x2, row.y2)))

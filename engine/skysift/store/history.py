@@ -42,6 +42,7 @@ def install(connection: Connection) -> None:
     run = connection.exec_driver_sql
     run("CREATE TABLE IF NOT EXISTS undo_steps (id INTEGER PRIMARY KEY AUTOINCREMENT, description, undone)")
     run("CREATE TEMP TABLE recording (step)")
+    run("PRAGMA recursive_triggers = ON")  # or a row that `restore` displaces would go unrecorded
     for table in TABLES:
         twin = f"undo_{table.name}"
         columns = ", ".join(f'"{column.name}" {column.type}' for column in table.columns)
@@ -77,6 +78,18 @@ def latest(connection: Connection, *, undone: bool) -> Step | None:
     return Step(*row) if row else None
 
 
+def size_of(connection: Connection, step: int, at_most: int) -> int:
+    """How many rows the step touched, counting no further in each table."""
+    count = "SELECT count(*) FROM (SELECT 1 FROM undo_{} WHERE step = ? LIMIT ?)"
+    return sum(connection.exec_driver_sql(count.format(t.name), (step, at_most)).scalar_one() for t in TABLES)
+
+
+def can_bring_back(connection: Connection, table: Table) -> bool:
+    """Whether undoing would restore some row of the table."""
+    query = f"SELECT 1 FROM undo_{table.name} t JOIN undo_steps s ON s.id = t.step WHERE t.existed AND NOT s.undone"
+    return connection.exec_driver_sql(query).first() is not None
+
+
 def forget(connection: Connection, step: int) -> None:
     connection.exec_driver_sql("DELETE FROM undo_steps WHERE id = ?", (step,))
 
@@ -87,7 +100,7 @@ def forget_redo(connection: Connection) -> None:
 
 
 def restore(connection: Connection, step: int) -> None:
-    """Put back every row as it was before the step."""
+    """Put back every row as it was before the step. One that was written in its place outside any step gives way."""
     run = connection.exec_driver_sql
     run("PRAGMA defer_foreign_keys = ON")
     # Rows that the step added go first if they could clash with a restored row, and last if one may refer to them.
@@ -98,7 +111,8 @@ def restore(connection: Connection, step: int) -> None:
     for table in TABLES:
         names = _names(table)
         run(
-            f"INSERT INTO {table.name} ({names}) SELECT {names} FROM undo_{table.name} WHERE step = ? AND existed "
+            f"INSERT OR REPLACE INTO {table.name} ({names}) "
+            f"SELECT {names} FROM undo_{table.name} WHERE step = ? AND existed "
             f"ON CONFLICT (id) DO UPDATE SET ({names}) = ({_names(table, 'excluded.')})",
             (step,),
         )

@@ -15,6 +15,7 @@ SAME_CLASS_IOU = 0.5
 # Higher, so that accepting a motorbike does not hide its rider.
 OTHER_CLASS_IOU = 0.7
 LINKED = and_(class_links.c.model_id == suggestions.c.model_id, class_links.c.model_class == suggestions.c.model_class)
+_JUDGED = union(select(labels.c.image_id), select(rejections.c.image_id))
 
 
 def decided(connection: Connection, image_id: int, found: Boxes) -> Mask:
@@ -49,11 +50,17 @@ def settle(connection: Connection, image_id: int, area: Window | None) -> None:
         )
 
 
+def settle_model(connection: Connection, model_id: str) -> None:
+    """After a change to the model's class map that is no undo step."""
+    searched = select(suggestions.c.image_id).where(suggestions.c.model_id == model_id)
+    for image_id in connection.scalars(searched.where(suggestions.c.image_id.in_(_JUDGED)).distinct()).all():
+        settle(connection, image_id, None)
+
+
 def settle_change(connection: Connection, change: Change) -> None:
     changed = change.areas if change.tables & {"labels", "rejections"} else {}
     if "class_links" in change.tables:
-        judged = connection.scalars(union(select(labels.c.image_id), select(rejections.c.image_id)))
-        changed = changed | dict.fromkeys(judged)
+        changed = changed | dict.fromkeys(connection.scalars(_JUDGED))
     if len(changed) > 1:
         searched = select(suggestions.c.image_id).where(among(suggestions.c.image_id, list(changed))).distinct()
         changed = {image_id: changed[image_id] for image_id in connection.scalars(searched)}
