@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from skysift.core.boxes import Occlusion
+from skysift.core.wording import some
 from skysift.evaluation.comparison import Change, Comparison
 from skysift.evaluation.evaluation import AT_THRESHOLD, Evaluation
 from skysift.evaluation.scoring import EQUAL_PRECISION, Figures
@@ -64,10 +65,6 @@ def _change(name: str, change: Change | None) -> Cell:
         return Cell(f"{change} (too little data)", "muted")
     # A count may be too high or too low, so neither direction is good in itself.
     return Cell(str(change), "" if name == "count_error" else ("", "good", "bad")[change.sign])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _row_titles(comparison: Comparison, class_ids: frozenset[int]) -> dict[str, tuple[str, str]]:
@@ -159,8 +156,8 @@ def basis(comparison: Comparison) -> str:
     truth = comparison.truth
     photos = sum(patch.window == patch.image.bounds for patch in truth.patches)
     counts = {"photo": photos, "rectangle": len(truth.patches) - photos}
-    ground = " and ".join(_counted(count, noun) for noun, count in counts.items() if count)
-    objects = _counted(len(truth.objects), "object")
+    ground = " and ".join(some(count, noun) for noun, count in counts.items() if count)
+    objects = some(len(truth.objects), "object")
     return f"Judged on {objects} in {ground}: the validation set, {comparison.how_chosen}."
 
 
@@ -169,7 +166,7 @@ def notes(comparison: Comparison) -> list[Note]:
     truth, found, shares = comparison.truth, [], []
     if skipped := comparison.skipped:
         listed = ", ".join(skipped[:3]) + ", ..." * (len(skipped) > 3)
-        found.append(Note(f"Left out {_counted(len(skipped), 'image')} that could not be read: {listed}", "warning"))
+        found.append(Note(f"Left out {some(len(skipped), 'image')} that could not be read: {listed}", "warning"))
     for each, origin in zip(comparison.evaluations, comparison.provenance, strict=True):
         name = each.model.card.name
         if count := origin.trained_on_photos:

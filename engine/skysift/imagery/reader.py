@@ -9,9 +9,9 @@ RASTER_SUFFIXES = frozenset({".tif", ".tiff"})
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp"})
 
 
-def open_image(source: Source | Path) -> Reader:
+def open_image(source: Source | Path | str) -> Reader:
     """Open a photo or an orthomosaic without decoding it. Opening and reading raise UnreadableImageError."""
-    source = source if isinstance(source, Source) else Source(source)
+    source = source if isinstance(source, Source) else Source(Path(source))
     check_unchanged(source)
     # GDAL and OpenCV are slow to import, and most projects need only one of them.
     if source.path.suffix.lower() in RASTER_SUFFIXES:

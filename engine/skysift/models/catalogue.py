@@ -15,8 +15,8 @@ DEFAULT_MODEL = "yolo11n-saa-p2"
 
 
 class Catalogue:
-    def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | str | None = None) -> None:
+        self.folder = Path(folder) if folder else None
 
     def all(self) -> list[Model]:
         """Bundled models first, then the project's from oldest to newest."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from skysift.core.errors import InputError, UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
+from skysift.core.wording import some
 from skysift.imagery.cards import card_roots
 from skysift.imagery.discovery import NO_IMAGERY, ImageFacts, find_files, find_images, is_video, probe
 from skysift.imagery.fingerprint import check_unchanged, fingerprint
@@ -48,7 +49,8 @@ def add_imagery(
                 progress.notice(f"Skipped {problem}")
             progress.update("Adding photos", len(ids), 0)
     if copies:
-        progress.notice(f"Left out {len(copies):,} exact copies of photos in the project, such as {copies[0]}.")
+        left_out = some(len(copies), "exact copy", "exact copies")
+        progress.notice(f"Left out {left_out} of photos in the project, such as {copies[0]}.")
     copy_from_cards(project, progress=progress)
     return list(dict.fromkeys(ids))
 

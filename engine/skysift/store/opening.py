@@ -30,7 +30,7 @@ def open_or_start(path: Path) -> tuple[Project, list[Path]]:
 
 def folder_kept_for(path: Path, key: str = "") -> Path:
     path = path.resolve()
-    return projects_folder() / f"{path.stem}-{(key or hashlib.blake2b(os.fsencode(path)).hexdigest())[:6]}{SUFFIX}"
+    return projects_folder() / f"{path.stem}~{(key or hashlib.blake2b(os.fsencode(path)).hexdigest())[:6]}{SUFFIX}"
 
 
 def _project_that_lost(image: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """A project: a folder with a database, models, runs and a cache."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import datetime
@@ -35,6 +36,11 @@ def project_folder(path: Path) -> Path:
     return path if path.suffix == SUFFIX or (path / DATABASE_FILE).exists() else path.parent / f"{path.name}{SUFFIX}"
 
 
+def project_name(folder: Path) -> str:
+    """Without the code that tells apart projects kept for folders of one name."""
+    return re.sub(r"~[0-9a-f]{6}$", "", folder.name.removesuffix(SUFFIX))
+
+
 def is_project(path: Path) -> bool:
     database = project_folder(path) / DATABASE_FILE
     return database.is_file() or bool(backups.backups_of(database))
@@ -48,7 +54,9 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise ProjectError(f"{folder.stem} is open in another Skysift window or command. Close that first.") from None
+        raise ProjectError(
+            f"{project_name(folder)} is open in another Skysift window or command. Close that first."
+        ) from None
     try:
         yield
     finally:
@@ -101,7 +109,7 @@ class Project:
 
     @property
     def name(self) -> str:
-        return self.folder.name.removesuffix(SUFFIX)
+        return project_name(self.folder)
 
     def edit(self, description: str) -> AbstractContextManager[object]:
         """Make everything inside one transaction and one undo step."""
