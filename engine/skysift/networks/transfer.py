@@ -15,7 +15,7 @@ from skysift.networks.builder import Network
 
 # Networks of different families agree by chance in a few small tensors.
 LEAST_SHARE_CARRIED = 0.25
-# Ultralytics' value. A fresh BatchNorm keeps torch's quicker one, or a short run would end before its statistics settle.
+# Ultralytics' value. A fresh BatchNorm keeps torch's quicker one, so that it settles within a short run.
 SETTLED_MOMENTUM = 0.03
 
 
