@@ -16,6 +16,7 @@ from skysift.evaluation.heat import Overlay, heat_maps
 from skysift.evaluation.predictions import missing_requests, requests_for
 from skysift.evaluation.recall import validation_recall
 from skysift.evaluation.scoring import score
+from skysift.imagery.camera import Camera
 from skysift.store.ground import Split
 from skysift.store.intake import add_imagery
 from support import skysift
@@ -197,3 +198,11 @@ def test_heat_lies_on_the_objects_and_only_saa_has_a_gate(project, models, surve
 
     stock, saa = heat_maps(Overlay.GATE, requests, (0, 0))
     assert stock is None and saa.values.shape == response.values.shape and np.ptp(saa.values) > 0
+
+
+def test_a_model_is_judged_at_the_scale_at_which_it_suggests(project, model):
+    camera = Camera(latitude=46.8, longitude=-92.0, height_m=40, pitch_deg=-90, focal_px=2000)  # 2 cm a pixel
+    ids = add_unseen_images(project, ["a.jpg"], cameras=[camera])
+    finish(project, {ids[0]: Boxes.of((10, 10, 90, 50), project.classes.add("car"))})
+    (request,) = requests_for(project, model, validation_patches(project))
+    assert request.scale == pytest.approx(0.02 / model.card.coarsest_m_per_px["car"], rel=0.05)

@@ -16,7 +16,7 @@ from skysift.core.errors import UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.detection.scale import AutoScale
+from skysift.detection.backlog import auto_scale
 from skysift.evaluation.matching import MIN_SCORE
 from skysift.imagery.reader import open_image
 from skysift.imagery.source import Source
@@ -65,9 +65,9 @@ def predictions_folder(project: Project, model: Model) -> Path:
 def requests_for(project: Project, model: Model, patches: Sequence[Patch]) -> list[Request]:
     with model.graph_path.open("rb") as graph:
         settings = (hashlib.file_digest(graph, "sha1").hexdigest(), model.suppression, MIN_SCORE, version("skysift"))
-    requests, folder, auto_scale = [], predictions_folder(project, model), AutoScale.of(model.card)
+    requests, folder, rule = [], predictions_folder(project, model), auto_scale(project, model)
     for patch in patches:
-        image, scale = patch.image, auto_scale.for_image(patch.image.camera, patch.image.bounds)
+        image, scale = patch.image, rule.for_image(patch.image.camera, patch.image.bounds)
         window = patch.window.grown(round(MARGIN_PX / scale)) & image.bounds
         key = hashlib.sha1(repr((settings, image.fingerprint, image.source.bands, window, scale)).encode())
         requests.append(Request(model, image.source, window, scale, folder / f"{key.hexdigest()}.npz"))
