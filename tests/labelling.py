@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from driving import open_page
+from driving import WAIT_MS, open_page
 from skysift.core.boxes import Detections
 from skysift.store.suggestions import STORED_MIN_SCORE, Search
-
-WAIT_MS = 120_000
 
 
 def suggest(project, image_id, xyxy=(), scores=0.9, model_class=3):

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QTableView
 
-from driving import LEFT, click, drag, open_page, press, push
+from driving import LEFT, WAIT_MS, click, drag, open_page, press, push
 from judging import cache_predictions, finish, seen
 from skysift.core.boxes import Boxes, Occlusion
 from skysift.models.card import Model
@@ -14,7 +14,6 @@ from skysift.models.sharing import export_model
 from skysift.store.project import Project
 from support import add_noise_photos
 
-PATIENCE_MS = 120_000
 CARS = np.array([(20 + 60 * place, 50, 50 + 60 * place, 80) for place in range(5)], float)
 LEVELS = [Occlusion.NONE] * 3 + [Occlusion.PARTIAL, Occlusion.HEAVY]
 
@@ -33,7 +32,7 @@ def folder(tmp_path):
 
 def settle(qtbot, page):
     QApplication.processEvents()
-    qtbot.waitUntil(lambda: bool(page.tab and not page.tab.busy and not page.comparer.task), timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: bool(page.tab and not page.tab.busy and not page.comparer.task), timeout=WAIT_MS)
     return page.tab
 
 
@@ -69,7 +68,7 @@ def test_the_verdict_and_figures_are_shown_and_exported(qtbot, page, tmp_path):
     assert shown["AP large"] == ["not measurable"] * 2
 
     page.export(tmp_path / "out.json")
-    qtbot.waitUntil((tmp_path / "out.json").exists, timeout=PATIENCE_MS)
+    qtbot.waitUntil((tmp_path / "out.json").exists, timeout=WAIT_MS)
     assert json.loads((tmp_path / "out.json").read_text())["models"]["yolo11n"]["recall"] == 40
 
 
@@ -97,9 +96,9 @@ def test_a_label_mended_from_a_crop_changes_the_figures_without_detecting(qtbot,
     QTest.mouseClick(tab.kinds, LEFT, pos=tab.kinds.tabRect(2).center())
     QApplication.processEvents()
     QTest.mouseClick(tab.grid.viewport(), LEFT, pos=tab.grid.place_of(1).center())
-    qtbot.waitUntil(lambda: len(window.workspace.pages["label"].editor.selected) == 1, timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: len(window.workspace.pages["label"].editor.selected) == 1, timeout=WAIT_MS)
     press(window, "Del", "Ctrl+5")
-    qtbot.waitUntil(lambda: tab.grid.count == 5, timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: tab.grid.count == 5, timeout=WAIT_MS)
     assert page.comparer.result.evaluations[1].figures()["recall"] == pytest.approx(100 * 24 / 29)
     assert {file: file.stat().st_mtime_ns for file in stamps} == stamps
 
@@ -121,14 +120,14 @@ def test_a_threshold_picked_on_the_curve_is_saved_with_the_model(qtbot, page):
 def test_a_heat_map_is_laid_over_each_photo(qtbot, page):
     tab = open_tab(qtbot, page, "Photos")
     QTest.keyClicks(tab.overlays, "R")
-    qtbot.waitUntil(lambda: all(side.heat.heat for side in tab.sides), timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: all(side.heat.heat for side in tab.sides), timeout=WAIT_MS)
     assert tab.sides[1].heat.heat.rgba.shape == (60, 80, 4)
 
 
 def test_a_cancelled_comparison_shows_no_stale_figures_and_can_be_resumed(qtbot, page):
     next(page.session.project.cache_folder.rglob("*.npz")).unlink()
     page.comparer.refresh()
-    qtbot.waitUntil(lambda: page.comparer.task.title == "Running the models", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: page.comparer.task.title == "Running the models", timeout=WAIT_MS)
     page.comparer.task.cancel()
     settle(qtbot, page)
     assert not page.tab.isVisible()
@@ -145,7 +144,7 @@ def test_a_model_is_added_compared_renamed_made_default_and_deleted(qtbot, page,
     card = model.card.model_copy(update={"id": "child", "name": "harbour", "parent": model.card.id})
     tab, project = open_tab(qtbot, page, "Models"), page.session.project
     tab.add(export_model(Model(model.folder, card), tmp_path / "harbour"))
-    qtbot.waitUntil(lambda: tab.selected.card.id == "child", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: tab.selected.card.id == "child", timeout=WAIT_MS)
     assert tab.tree.currentItem().parent().text(0).startswith("yolo11n-saa-p2")
 
     page.session.page_wanted.emit("compare", ["yolo11n", "child"])

@@ -4,14 +4,13 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from driving import LEFT, NO_MODIFIER
+from driving import LEFT, NO_MODIFIER, WAIT_MS
 from skysift.store.intake import add_imagery
 from skysift.store.project import Project
 from skysift_app.canvas.crop_cell import CropLook
 from skysift_app.canvas.crop_grid import CropGrid
 from skysift_app.shell.session import Session
 
-WAIT_MS = 120_000
 COLOURS = (255, 0, 0), (0, 0, 255)
 
 

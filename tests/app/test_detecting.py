@@ -1,13 +1,10 @@
 """Background detection, as the window shows it."""
 
-
-from driving import open_page, push
+from driving import WAIT_MS, open_page, push
 from skysift.detection.backends.table import BACKENDS
 from skysift.models.catalogue import Catalogue
 from skysift_app.shell.status import JobStatus
 from support import write_noise
-
-WAIT_MS = 120_000
 
 
 def test_detection_is_cancelled_resumed_retried_and_handed_to_another_model(window, qtbot, tmp_path):

@@ -6,7 +6,6 @@ from PySide6.QtTest import QTest
 from driving import press, push
 from label_files import add_small_survey, found_in, labels_of, lay_out
 
-WAIT_MS = 120_000
 TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
 
 

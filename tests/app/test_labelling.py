@@ -5,8 +5,8 @@ from PySide6.QtGui import QAction, QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QColorDialog
 
-from driving import LEFT, NO_MODIFIER, click, drag, on_screen, press, push
-from labelling import WAIT_MS, open_label_page, settle, suggest
+from driving import LEFT, NO_MODIFIER, WAIT_MS, click, drag, on_screen, press, push
+from labelling import open_label_page, settle, suggest
 from skysift.core.boxes import IGNORE, Boxes, Occlusion
 from skysift.store.remarks import Remarks
 from skysift_app.label import editor

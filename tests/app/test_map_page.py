@@ -8,13 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from driving import click, open_page, press, push
+from driving import WAIT_MS, click, open_page, press, push
 from flying import add_labelled
 from skysift.demo.survey import FRAME, SurveyPlan, render_survey
 from skysift_app.map.layers import PX_PER_M
 from support import add_noise_photos, skysift
-
-LONG_MS = 120_000
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +24,7 @@ def open_map(window, qtbot, project):
     project.close()
     page = open_page(window, project.folder, "map")
     page.session.detection.cancel()
-    qtbot.waitUntil(lambda: page.counter.is_current, timeout=LONG_MS)
+    qtbot.waitUntil(lambda: page.counter.is_current, timeout=WAIT_MS)
     return page
 
 
@@ -38,7 +36,7 @@ def page(window, qtbot, project, survey):
 
 def wait_for(qtbot, page, objects):
     qtbot.waitUntil(
-        lambda: page.counter.is_current and page.panel.answer.text().startswith(f"{objects} obj"), timeout=LONG_MS
+        lambda: page.counter.is_current and page.panel.answer.text().startswith(f"{objects} obj"), timeout=WAIT_MS
     )
 
 
@@ -60,7 +58,7 @@ def test_click_shows_every_sighting_copies_the_position_and_leads_to_the_editor(
     press(window, "Return")
     label = window.workspace.page
     photo = next(photo for photo in survey.photos if photo.path.name == page.session.image.name)
-    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=LONG_MS)
+    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=WAIT_MS)
     assert label.editor.selected.xyxy == pytest.approx(photo.boxes.xyxy[photo.boxes.ids == car])
 
 
@@ -71,10 +69,10 @@ def test_label_page_copies_the_true_position_despite_a_wrong_heading(window, qtb
     label.session.detection.cancel()
     assert float(label.position.words.split(" cm/px")[0]) == pytest.approx(12.5, abs=0.2)
     label.session.edit_at(ids[0], boxes.xyxy[0])
-    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=LONG_MS)
+    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=WAIT_MS)
     QApplication.clipboard().clear()
     press(window, "Ctrl+C")
-    qtbot.waitUntil(lambda: bool(QApplication.clipboard().text()), timeout=LONG_MS)
+    qtbot.waitUntil(lambda: bool(QApplication.clipboard().text()), timeout=WAIT_MS)
     assert copied_m() == pytest.approx(survey.cars_m[boxes.ids[0]], abs=3)
     assert QApplication.clipboard().text() in label.position.words
 
@@ -100,7 +98,7 @@ def test_drawn_area_limits_the_page_the_export_and_the_command_alike(window, qtb
     inside = sum(survey.cars_m[id_][1] < 36 for id_ in survey.car_ids())
     assert 0 < inside < len(survey.car_ids())
     wait_for(qtbot, page, inside)
-    with qtbot.waitSignal(page.export(tmp_path / "page.geojson").finished, timeout=LONG_MS):
+    with qtbot.waitSignal(page.export(tmp_path / "page.geojson").finished, timeout=WAIT_MS):
         pass
     skysift("count", page.session.project.folder, "--out", tmp_path / "command.geojson")
     shown, printed = (
@@ -114,7 +112,7 @@ def test_split_flight_shows_side_by_side(window, qtbot, page):
     dialog = QApplication.activeModalWidget()
     dialog.first_photo.setCurrentText("DEMO_0003.jpg")
     push(dialog.split)
-    qtbot.waitUntil(page.panel.flights.isVisible, timeout=LONG_MS)
+    qtbot.waitUntil(page.panel.flights.isVisible, timeout=WAIT_MS)
     page.panel.flights.setCurrentItem(page.panel.flights.topLevelItem(1))
     assert [image.name for image in page.scene.counted.flight.images] == ["DEMO_0003.jpg", "DEMO_0004.jpg"]
 
@@ -130,10 +128,10 @@ def test_flights_settings_are_saved_and_can_be_undone(window, qtbot, page):
     dialog.mend.setChecked(False)
     width_m = np.median(page.scene.counted.objects.size_m[:, 1])
     push(dialog.save)
-    qtbot.waitUntil(lambda: "Mended" not in page.panel.cautions.text(), timeout=LONG_MS)
+    qtbot.waitUntil(lambda: "Mended" not in page.panel.cautions.text(), timeout=WAIT_MS)
     assert np.median(page.scene.counted.objects.size_m[:, 1]) == pytest.approx(2 * width_m, rel=0.1)
     window.workspace.undo()
-    qtbot.waitUntil(lambda: "Mended" in page.panel.cautions.text(), timeout=LONG_MS)
+    qtbot.waitUntil(lambda: "Mended" in page.panel.cautions.text(), timeout=WAIT_MS)
 
 
 def test_area_is_imported_and_cleared(qtbot, page, survey, tmp_path):
@@ -149,5 +147,5 @@ def test_page_says_why_there_is_no_map(window, qtbot, project):
     page = open_map(window, qtbot, project)
     assert page.empty.isVisible() and "nothing to map" in page.empty.title.text()
     add_noise_photos(page.session.project)
-    qtbot.waitUntil(page.unplaced.isVisible, timeout=LONG_MS)
+    qtbot.waitUntil(page.unplaced.isVisible, timeout=WAIT_MS)
     assert not page.commands["map.draw"].isEnabled()

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 
-from driving import LEFT, NO_MODIFIER, click, drag, on_screen, open_page, press, push
-from labelling import WAIT_MS, open_label_page, suggest
+from driving import LEFT, NO_MODIFIER, WAIT_MS, click, drag, on_screen, open_page, press, push
+from labelling import open_label_page, suggest
 from skysift.assist import sam_files
 from skysift.core.boxes import Boxes
 from skysift.core.overlap import iou

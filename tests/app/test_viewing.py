@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
-from driving import LEFT, NO_MODIFIER, drag, on_screen, press, push
-from labelling import WAIT_MS, open_label_page, settle, suggest
+from driving import LEFT, NO_MODIFIER, WAIT_MS, drag, on_screen, press, push
+from labelling import open_label_page, settle, suggest
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
 from skysift.imagery import raster
