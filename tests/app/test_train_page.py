@@ -1,8 +1,8 @@
 import pytest
-from driving import open_page, press, push
 from PySide6.QtCore import Qt
-from shapes import TINY, add_shapes
 
+from driving import open_page, press, push
+from shapes import TINY, add_shapes
 from skysift.store.project import Project
 from skysift.training.recipe import PRESETS
 from skysift.training.runs import list_runs

@@ -22,7 +22,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ.setdefault("SKYSIFT_HOME", tempfile.mkdtemp(prefix="skysift-benchmark-"))
 
 import yaml
-from support import DATA, skysift
 
 from skysift.core.progress import Progress
 from skysift.evaluation.comparison import compare
@@ -32,6 +31,7 @@ from skysift.store.ground import Split
 from skysift.store.project import Project
 from skysift.training.launch import prepare
 from skysift.training.recipe import Recipe, Settings
+from support import DATA, skysift
 
 CLASSES = ["Person", "Car", "Bicycle"]
 RATE_SECONDS = 10
@@ -74,7 +74,9 @@ def accuracy(work, options):
         data = yolo_dataset(project, work / "yolo")
     for seconds in options.seconds * ("skysift" in options.rows):
         name, began = f"skysift-{seconds:g}", time.perf_counter()
-        said = skysift("train", path, "--minutes", seconds / 60, "--name", name, "--device", "cpu", "--seed", options.seed)
+        said = skysift(
+            "train", path, "--minutes", seconds / 60, "--name", name, "--device", "cpu", "--seed", options.seed
+        )
         peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
         steps = said.stdout.split(" in ")[1].split(".")[0]
         rows.append((f"Skysift, {seconds:g} s ({steps}, {peak_gb:.1f} GB)", time.perf_counter() - began, name))

@@ -3,13 +3,12 @@
 import sys
 import time
 
-from support import SHARED
-
 from skysift.core.environment import usable_cores
 from skysift.models.card import Card
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
 from skysift.networks.transfer import start_network
 from skysift.networks.weights import save_model
+from support import SHARED
 
 sys.path.insert(0, str(SHARED / "reference"))
 
@@ -58,7 +57,9 @@ def fine_tune(data, classes, folder, seconds, options):
     trainer, start = make_trainer(data, classes, folder, device="cpu", time=seconds / 3600, **options)
     trainer.train()
     start.load_state_dict(trainer.ema.ema.state_dict())
-    return save_model(start.eval(), Card(name=folder.name, architecture=DEFAULT_MODEL, classes=classes), folder / "m").folder
+    return save_model(
+        start.eval(), Card(name=folder.name, architecture=DEFAULT_MODEL, classes=classes), folder / "m"
+    ).folder
 
 
 def images_a_second(data, classes, folder, seconds, options):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from shapes import TINY, add_shapes
 
+from shapes import TINY, add_shapes
 from skysift.core.boxes import IGNORE, Boxes
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Notice, Progress

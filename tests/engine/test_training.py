@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from shapes import add_shapes, tiny
-from support import skysift
 
+from shapes import add_shapes, tiny
 from skysift.core.errors import InputError
 from skysift.core.progress import Notice, Progress
 from skysift.evaluation.comparison import compare
@@ -24,6 +23,7 @@ from skysift.training.recipe import PRESETS
 from skysift.training.runs import list_runs
 from skysift.training.team import Order, announce, followers
 from skysift.training.trainer import Trainer
+from support import skysift
 
 SMALL = ("--set", "chip_px=64", "--set", "batch=4", "--device", "cpu")
 
@@ -182,7 +182,10 @@ def test_a_worse_model_is_called_worse():
     scores = {"figures": {"mAP50": 40}, "parent_figures": {"mAP50": 41.5}}
     result = Result(model_id="new", threshold=0.25, validated_share=0.5, **scores)
     assert result.worse
-    assert result.verdict == "It scores 40.0 mAP50 on 50% of the validation set, below the 41.5 of the model it started from."
+    assert (
+        result.verdict
+        == "It scores 40.0 mAP50 on 50% of the validation set, below the 41.5 of the model it started from."
+    )
 
 
 def test_muon_steps_as_torchs_does_on_the_flattened_convolution():
