@@ -9,6 +9,7 @@ from skysift.core.window import Window
 from skysift.evaluation.validation_set import assign_splits, planned_patches, planned_validation
 from skysift.imagery.camera import Camera
 from skysift.store.ground import Split
+from skysift.store.overview import finished_rectangles
 
 METRES_A_DEGREE = 111_000
 
@@ -97,3 +98,17 @@ def test_a_project_with_everything_in_training_stays_so(project):
 
     assert "nothing is validated" in assign_splits(project).sentence
     assert sides(project) == [set(ids), set()]
+
+
+def test_a_class_added_later_is_taught_once_a_swept_mosaic_is_done_again(project):
+    (mosaic,) = add_unseen_images(project, ["mosaic.tif"], 10_000, 1000)
+    project.classes.add("car")
+    for left in range(0, 10_000, 1000):
+        project.ground.mark_rectangle(mosaic, Window(left, 0, left + 1000, 1000))
+    project.ground.mark_done([mosaic])
+    assign_splits(project)
+    boat = project.classes.add("boat")
+    assert not len(finished_rectangles(project.database, mosaic, for_every_class=True))
+    project.ground.mark_done([mosaic])
+    assert len(finished_rectangles(project.database, mosaic, for_every_class=True)) == 11
+    assert {patch.split for patch in project.ground.patches() if boat in patch.class_ids} >= set(Split)

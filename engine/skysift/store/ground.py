@@ -24,7 +24,8 @@ IS_WHOLE_IMAGE = and_(
     finished.c.x2 - finished.c.x1 == images.c.width,
     finished.c.y2 - finished.c.y1 == images.c.height,
 )
-_GENERATION = select(func.coalesce(func.max(classes.c.generation), 0))
+GENERATION = select(func.coalesce(func.max(classes.c.generation), 0))
+"""Ground of this generation is finished for every class."""
 
 
 class Split(StrEnum):
@@ -54,13 +55,13 @@ class Ground:
     def mark_done(self, image_ids: ArrayLike) -> None:
         """Mark whole images as finished, for the classes that exist now."""
         whole = select(
-            images.c.id, literal(0), literal(0), images.c.width, images.c.height, _GENERATION.scalar_subquery()
+            images.c.id, literal(0), literal(0), images.c.width, images.c.height, GENERATION.scalar_subquery()
         )
         whole = whole.where(among(images.c.id, image_ids), images.c.width > 0)
         with self._database.editing("Mark done") as connection:
-            generation = connection.scalar(_GENERATION)
-            again = select(finished.c.id).join(images, IS_WHOLE_IMAGE).where(among(images.c.id, image_ids))
-            older = (finished.c.id.in_(again), finished.c.generation < generation)
+            generation = connection.scalar(GENERATION)
+            # Their rectangles too: on an orthomosaic it is those that are trained on.
+            older = (among(finished.c.image_id, image_ids), finished.c.generation < generation)
             connection.execute(finished.update().where(*older).values(generation=generation))
             new = whole.where(~select(finished.c.id).where(IS_WHOLE_IMAGE).exists())
             connection.execute(finished.insert().from_select(("image_id", "x1", "y1", "x2", "y2", "generation"), new))
@@ -68,7 +69,7 @@ class Ground:
     def mark_rectangle(self, image_id: int, window: Window, split: Split | None = None) -> None:
         """Mark part of an image as finished. Rectangles may overlap."""
         with self._database.editing("Mark ground done") as connection:
-            row = {"image_id": image_id, "generation": connection.scalar(_GENERATION), "split": split}
+            row = {"image_id": image_id, "generation": connection.scalar(GENERATION), "split": split}
             insert_columns(connection, finished, **corner_columns(window.xyxy), **row)
 
     def reopen(self, image_ids: ArrayLike) -> None:

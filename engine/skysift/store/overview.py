@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from skysift.core.arrays import Floats
 from skysift.store.database import Database
-from skysift.store.ground import IS_WHOLE_IMAGE
+from skysift.store.ground import GENERATION, IS_WHOLE_IMAGE
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import finished, labels, suggestions
 from skysift.store.schema.remarks import remarks
@@ -47,10 +47,13 @@ def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLik
         return np.array(list(map(tuple, rows)), SUMMARY)
 
 
-def finished_rectangles(database: Database, image_id: int) -> Floats:
+def finished_rectangles(database: Database, image_id: int, *, for_every_class: bool = False) -> Floats:
     """As an array, since a swept orthomosaic has thousands."""
+    query = select(*xyxy_of(finished)).where(finished.c.image_id == image_id)
+    if for_every_class:
+        query = query.where(finished.c.generation >= GENERATION.scalar_subquery())
     with database.reading() as connection:
-        return fetch_array(connection, select(*xyxy_of(finished)).where(finished.c.image_id == image_id))
+        return fetch_array(connection, query)
 
 
 def has_more_boxes(database: Database, image_id: int, model_id: str, than: int) -> bool:

@@ -10,10 +10,10 @@ from sqlalchemy import Select, func, select
 from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import Boxes
 from skysift.store.database import Database
-from skysift.store.ground import IS_WHOLE_IMAGE
+from skysift.store.ground import GENERATION, IS_WHOLE_IMAGE
 from skysift.store.schema.assist import cleared_doubts
 from skysift.store.schema.imagery import images
-from skysift.store.schema.labelling import class_links, classes, finished, labels, rejections, searches, suggestions
+from skysift.store.schema.labelling import class_links, finished, labels, rejections, searches, suggestions
 from skysift.store.sql import among, fetch_array, insert_columns, xyxy_of
 from skysift.store.suggestions import select_pending
 
@@ -68,8 +68,7 @@ def unfinished_photos(database: Database, *, decided_for: tuple[str, float] | No
 
     With `decided_for`, a model's id and a score, only those that it has searched and that have nothing left to decide.
     """
-    newest_class = select(func.coalesce(func.max(classes.c.generation), 0)).scalar_subquery()
-    done = select(finished.c.id).where(IS_WHOLE_IMAGE, finished.c.generation >= newest_class).exists()
+    done = select(finished.c.id).where(IS_WHOLE_IMAGE, finished.c.generation >= GENERATION.scalar_subquery()).exists()
     query = select(images.c.id).where(images.c.problem.is_(None), ~done).order_by(images.c.id)
     if decided_for:
         model_id, min_score = decided_for
