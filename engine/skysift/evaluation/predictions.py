@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import time
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.boxes import Detections
+from skysift.core.cache import recall
 from skysift.core.errors import UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
@@ -45,12 +45,10 @@ class Request:
     file: Path
 
     def cached(self) -> Prediction | None:
-        try:
-            with np.load(self.file) as stored:
-                return Prediction(Detections(stored["xyxy"], stored["scores"]), float(stored["speed"]))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            self.file.unlink(missing_ok=True)  # so that it is detected again
-            return None
+        if stored := recall(self.file):
+            return Prediction(Detections(stored["xyxy"], stored["scores"]), float(stored["speed"]))
+        self.file.unlink(missing_ok=True)  # so that it is detected again
+        return None
 
     def store(self, prediction: Prediction) -> None:
         found = prediction.found

@@ -22,7 +22,7 @@ class Provenance:
 def provenance_of(project: Project, model: Model, truth: Truth) -> Provenance:
     known = set(model.card.training_fingerprints)
     seen = [patch for patch in truth.patches if patch.image.fingerprint in known]
-    photos = {patch.image.id for patch in seen if patch.window == patch.image.bounds}
+    photos = {patch.image.id for patch in seen if patch.is_whole}
     proposed = project.labels.count_by_proposer(truth.objects.ids).get(model.card.id, 0)
     return Provenance(
         len(photos) if known else None,

@@ -22,7 +22,7 @@ def validation_recall(project: Project, model: Model, threshold: float) -> float
     patches = [
         patch
         for patch in project.ground.patches(Split.VALIDATION)
-        if patch.image.fingerprint not in trained_on or patch.window != patch.image.bounds
+        if patch.image.fingerprint not in trained_on or not patch.is_whole
     ]
     class_map, searched, shown = project.classes.map_for(model.card), [], []
     suggested = cache(lambda image_id: project.suggestions.detections(image_id, model.card))

@@ -154,7 +154,7 @@ def _with_objects(comparison: Comparison, class_ids: frozenset[int]) -> list[str
 
 def basis(comparison: Comparison) -> str:
     truth = comparison.truth
-    photos = sum(patch.window == patch.image.bounds for patch in truth.patches)
+    photos = sum(patch.is_whole for patch in truth.patches)
     counts = {"photo": photos, "rectangle": len(truth.patches) - photos}
     ground = " and ".join(some(count, noun) for noun, count in counts.items() if count)
     objects = some(len(truth.objects), "object")

@@ -77,4 +77,4 @@ class Truth:
 
 def _finished_for(patch: Patch, boxes: Boxes) -> Mask:
     known = np.isin(boxes.class_ids, list(patch.class_ids))
-    return known if patch.window == patch.image.bounds else known & patch.window.contains(boxes.centres_px)
+    return known if patch.is_whole else known & patch.window.contains(boxes.centres_px)

@@ -88,8 +88,7 @@ class _Survey:
         in_parts = {
             patch.image.id
             for patch in patches
-            if patch.window != patch.image.bounds
-            and (is_orthomosaic(patch.image) or patch.split != known.get(patch.image.id))
+            if not patch.is_whole and (is_orthomosaic(patch.image) or patch.split != known.get(patch.image.id))
         }
         parts = [patch for patch in patches if patch.image.id in in_parts]
         photos = [image for image in project.images.all() if image.id not in in_parts and image.bounds.area]

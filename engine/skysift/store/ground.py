@@ -47,6 +47,10 @@ class Patch:
     """Labels and ignore regions that touch the window; some may reach outside it."""
     rejections: Boxes
 
+    @property
+    def is_whole(self) -> bool:
+        return self.window == self.image.bounds
+
 
 class Ground:
     def __init__(self, database: Database) -> None:
