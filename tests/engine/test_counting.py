@@ -149,7 +149,7 @@ def test_two_labels_in_one_photo_are_two_objects_but_a_detectors_second_box_is_n
     xyxy = np.vstack([survey.photos[1].boxes.xyxy, middle_box(survey, 1) + np.array([0, 0, -4, -12])])
     suggest(project, model, ids[1], xyxy, scores=[0.8] * (len(xyxy) - 1) + [0.3])
     counted, said = the_count(project, 0.25)
-    assert len(counted.objects) == cars and "1 second box" in said.cautions[0]
+    assert len(counted.objects) == cars and "1 extra box" in said.cautions[0]
     project.suggestions.accept(project.suggestions.on(ids[1], model.card.id).ids)
     assert len(the_count(project, 0.25)[0].objects) == cars + 1
 

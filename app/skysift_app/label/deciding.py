@@ -109,7 +109,7 @@ class Deciding:
             self._page.show_ground()
             if not (self._page.assist.lead_on() or self._page.filmstrip.step(1)):
                 self._page.view.fit()
-                self._page.hint("That was the last photo in the list.")
+                self._page.hint("That was the last photo in the list. The count and the report are on the Map page.")
 
     def reopen(self) -> None:
         if self._session.image:

@@ -38,6 +38,7 @@ TOOLS = (
     ("view.fit", "view.hide", "view.display"),
 )
 PAN_STEP = 80
+HOW_TO_ADD = "Add a folder of drone photos or an orthomosaic, or drop one on this window."
 
 
 class LabelPage(Page):
@@ -68,9 +69,8 @@ class LabelPage(Page):
         bar = frame(row(*groups, STRETCH, self.done, margin=5, spacing=12), "panel")
         for tool in bar.findChildren(QToolButton):
             tool.setIconSize(QSize(20, 20))
-        add = button("Add photos…", self.commands["file.add"].trigger, "folder-plus-outline", primary=True)
-        advice = "Add a folder of drone photos or an orthomosaic, or drop one on this window."
-        self.empty = EmptyState("image-multiple-outline", "No photos yet", advice, add)
+        self._add = button("Add photos…", self.commands["file.add"].trigger, "folder-plus-outline", primary=True)
+        self.empty = EmptyState("image-multiple-outline", "", "", self._add)
         self.view.setLayout(column(self.empty))
         self.view.setAccessibleName("Photo")
         middle = column(bar, self.display, self.assist.strip, self.view, self.hints, spacing=0, grow=self.view)
@@ -133,7 +133,10 @@ class LabelPage(Page):
 
     def _show_emptiness(self) -> None:
         adding = any(task.title and task is not self.session.detection for task in self.session.tasks)
-        self.empty.setVisible(not self.session.image and not adding)
+        self.empty.setVisible(not self.session.image)
+        self.empty.title.setText("Getting the photos ready…" if adding else "No photos yet")
+        self.empty.advice.setText("Detection will start by itself." if adding else HOW_TO_ADD)
+        self._add.setVisible(not adding)
         self.done.setEnabled(bool(self.session.image))
         self.hints.setVisible(bool(self.session.image))
 

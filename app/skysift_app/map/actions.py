@@ -5,12 +5,12 @@ from skysift_app.shell.action import Action
 ARROWS = {"Left": (1, 0), "Right": (-1, 0), "Up": (0, 1), "Down": (0, -1)}
 
 ACTIONS = (
-    Action("map.export", "Export objects…", "choose_export", ("Ctrl+Shift+M",), "File", "map-marker-down"),
-    Action("map.report", "Survey report…", "choose_report", ("Ctrl+P",), "File", "file-document-outline"),
     Action("map.next", "Next object", "step_object", ("Tab",), "Edit", arguments=(1,), in_view=True),
     Action("map.previous", "Previous object", "step_object", ("Shift+Tab",), "Edit", arguments=(-1,), in_view=True),
     Action("map.nearest", "Also select the nearest object", "select_nearest", ("N",), "Edit"),
     Action("map.open", "Open in editor", "confirm", ("Return", "Enter"), "Edit", "vector-square", in_view=True),
+    Action("map.accept", "Accept", "decide", ("Shift+Return", "Shift+Enter"), "Edit", "check", (True,)),
+    Action("map.reject", "Reject", "decide", ("Del", "Backspace"), "Edit", "close", (False,)),
     Action("map.copy", "Copy coordinates", "copy", ("Ctrl+C",), "Edit", "content-copy"),
     Action("map.join", "Join", "join", ("J",), "Edit", "call-merge"),
     Action("map.split", "Split off", "split", ("X",), "Edit", "call-split"),

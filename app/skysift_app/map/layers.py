@@ -46,10 +46,10 @@ def marker(colour: str, reviewed: bool, moved: bool, ratio: float = 2.0) -> QPix
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(MARKER / 2, MARKER / 2)
-        painter.strokePath(shape, QPen(INK, 4))
+        painter.strokePath(shape, QPen(INK, 3.6))
         if reviewed:
             painter.fillPath(shape, QColor(colour))
-        painter.strokePath(shape, QPen(QColor(colour), 2.2))
+        painter.strokePath(shape, QPen(QColor(colour), 2))
     return picture
 
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from skysift_app.map.scene import Scene
 
 LAYERS = {"Photos": True, "Path": True, "Footprints": False, "Coverage": True}
+OBJECT_TOOLS = "accept", "reject", "open", "split", "join", "copy"
 CLOSE_UP_PX = 120
 WAITING = "Overlapping photos are being matched, so that each object counts once. That is slow only the first time."
 NO_GPS = "They have no GPS, so there is no map. Objects are still counted: press Tab to go through them."
@@ -45,10 +46,9 @@ class MapPage(Page):
         self.scenes: list[Scene] = []
         self.counter, self.view = Counter(session, self), MapView(session)
         self.panel = CountPanel(self.tool_button("map.flight"))
-        tools = {
-            name: self.tool_button(f"map.{name}", with_text=True) for name in ("open", "copy", "split", "join", "draw")
-        }
-        self.inspector = Inspector(session, *(tools[name] for name in ("open", "copy", "split", "join")))
+        tools = (self.tool_button(f"map.{name}", with_text=name != "copy") for name in OBJECT_TOOLS)
+        self.inspector = Inspector(session, *tools)
+        self._wanted: object = None
         self.layers = {name: QCheckBox(name) for name in LAYERS}
         for name, box in self.layers.items():
             box.setChecked(LAYERS[name])
@@ -59,7 +59,7 @@ class MapPage(Page):
         self.unplaced = EmptyState("map-marker-off-outline", "These photos have no position", NO_GPS)
         self.view.setLayout(row(self.unplaced))
         areas = row(
-            self.tool_button("map.fit"), tools["draw"], *map(self.tool_button, ("map.import", "map.clear")), spacing=2
+            self.tool_button("map.fit"), self.tool_button("map.draw", with_text=True), *map(self.tool_button, ("map.import", "map.clear")), spacing=2
         )
         bar = frame(row(areas, *self.layers.values(), STRETCH, self.note, margin=5, spacing=12), "panel")
         exports = button("Export…", self.choose_export), button("Report…", self.choose_report, primary=True)
@@ -98,7 +98,14 @@ class MapPage(Page):
         self.counter.watch(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._wanted = None
         self.counter.watch(False)
+
+    def receive(self, request: object) -> None:
+        """Ask where to write the "report" or the "objects", as soon as there is a count."""
+        self._wanted = None if self.scene else request
+        if self.scene and request:
+            self.choose_report() if request == "report" else self.choose_export()
 
     def _show_state(self) -> None:
         counter = self.counter
@@ -127,6 +134,7 @@ class MapPage(Page):
         self._show_scene(scenes[place], _same_objects(before, self.selected, scenes[place]) if before else [])
         if not before:
             self.view.setFocus()
+            self.receive(self._wanted)
 
     def _show_scene(self, scene: "Scene", selected: list[int]) -> None:
         self.view.show_scene(scene)
@@ -148,12 +156,12 @@ class MapPage(Page):
     def _offer(self) -> None:
         scene, picked = self.scene, len(self.inspector.picked)
         for name, possible in {
-            "copy": self.selected,
+            **dict.fromkeys(("copy", "accept", "reject"), self.selected),
             "join": len(self.selected) > 1,
             "split": len(self.selected) == 1 and 0 < picked < len(self.inspector.rows),
             "clear": scene and (scene.counted.area or scene.counted.left_out),
             **dict.fromkeys(("draw", "import"), scene and scene.bounds),
-            **dict.fromkeys(("export", "report", "flight"), scene),
+            "flight": scene,
         }.items():
             self.commands[f"map.{name}"].setEnabled(bool(possible))
 
@@ -205,6 +213,14 @@ class MapPage(Page):
                 QApplication.clipboard().setText(words)
             said = words and f"Copied {words.replace(chr(10), '; ')} ({wording.radius(placed.error_m.max())})"
             self.status_changed.emit(said or "Nothing was copied: this object has no position")
+
+    def decide(self, accept: bool) -> None:
+        """Accept or reject every sighting of the selected objects, and go on to the next."""
+        from skysift.geo.corrections import accept_objects, reject_objects
+
+        if self.scene:
+            (accept_objects if accept else reject_objects)(self.session.project, self.scene.counted, self.selected)
+            self.step_object(1)
 
     def join(self) -> None:
         from skysift.geo.corrections import join_objects
@@ -267,7 +283,7 @@ class MapPage(Page):
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setDefaultSuffix(MAP_FORMATS[names[0]].suffix)
-        dialog.selectFile(self.session.project.name)
+        dialog.selectFile(self.session.project.name + MAP_FORMATS[names[0]].suffix)
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
         dialog.fileSelected.connect(lambda path: self.export(Path(path)))
         dialog.open()

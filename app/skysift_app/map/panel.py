@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skysift_app.map.layers import AREA, NOT_EXAMINED, REVIEWED, marker
+from skysift_app.map.layers import AREA, MARKER, NOT_EXAMINED, REVIEWED, marker
 from skysift_app.shell.theme import swatch
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
@@ -71,7 +71,7 @@ class CountPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self.flights, self.classes = (
             _table("Flights, never added up", "Objects"),
-            _table("Class", "All", "Standing", "Unreviewed"),
+            _table("Class", "All", "Stationary", "Unreviewed"),
         )
         for place, tip in enumerate(TIPS):
             self.classes.headerItem().setToolTip(place, tip)
@@ -88,7 +88,7 @@ class CountPanel(QScrollArea):
         key = [
             part
             for words, look in KEY.items()
-            for part in (_picture(QIcon(marker(AREA, *look)), 16), text(words, "muted"), STRETCH)
+            for part in (_picture(QIcon(marker(AREA, *look)), MARKER), text(words, "muted"), STRETCH)
         ]
         parts = (
             self.flights, row(self.name, edit_flight, grow=self.name), self.heading, self.answer, self.suggestions,

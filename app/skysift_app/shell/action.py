@@ -16,3 +16,5 @@ class Action:
     in_view: bool = False
     """Its keys work only while the page's main view has the keyboard, since Tab, Space and arrows have other uses."""
     needs_project: bool = True
+    starts_group: bool = False
+    """Its menu has a line above it."""

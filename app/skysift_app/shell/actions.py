@@ -37,10 +37,11 @@ WINDOW_ACTIONS = (
     Action("file.image", "Open image or orthomosaic…", "choose_image", ("Ctrl+Shift+O",), "File", needs_project=False),
     Action("file.new", "New project in a place of your choice…", "choose_new", (), "File", needs_project=False),
     *exchange.ACTIONS,
-    Action("file.video", "Add frames from a video…", "workspace.upkeep.choose_video", (), "File", "movie-outline"),
-    Action("file.relink", "Find moved photos…", "workspace.upkeep.choose_folder", (), "File", "link-variant"),
+    Action("file.objects", "Export objects for a map…", "workspace.show_page", ("Ctrl+Shift+M",), "File", "map-marker-down", ("map", "objects")),
+    Action("file.report", "Survey report…", "workspace.show_page", ("Ctrl+R",), "File", "file-document-outline", ("map", "report")),
+    Action("file.relink", "Find moved photos…", "workspace.upkeep.choose_folder", (), "File", "link-variant", starts_group=True),
     Action("file.restore", "Restore the last backup…", "confirm_restore", (), "File", "backup-restore"),
-    Action("file.close", "Close project", "close_project", ("Ctrl+W",), "File"),
+    Action("file.close", "Close project", "close_project", ("Ctrl+W",), "File", starts_group=True),
     Action("file.quit", "Quit", "close", ("Ctrl+Q",), "File", needs_project=False),
     Action("edit.undo", "Undo", "workspace.undo", ("Ctrl+Z",), "Edit", "undo"),
     Action("edit.redo", "Redo", "workspace.redo", ("Ctrl+Shift+Z", "Ctrl+Y"), "Edit", "redo"),
@@ -49,6 +50,8 @@ WINDOW_ACTIONS = (
         for number, page in enumerate(PAGES, 1)
     ),
     Action("view.focus", "Move between the view and the controls", "workspace.toggle_focus", ("F6",), "View"),
+    Action("message.take", "Do what the message offers", "banner.offer.click", ("Alt+Return",), needs_project=False),
+    Action("message.clear", "Dismiss messages", "banner.clear", ("Shift+Esc",), needs_project=False),
     Action("view.theme", "Switch dark and light", "switch_theme", (), "View", "theme-light-dark", needs_project=False),
     Action("help.keys", "Keys", "show_keys", ("?", "F1"), "Help", "keyboard-outline", needs_project=False),
 )

@@ -56,5 +56,5 @@ def run(path: Path | None = None, *, demo: bool = False) -> int:
     if demo:
         QTimer.singleShot(0, window.open_demo)
     elif path:
-        QTimer.singleShot(0, lambda: window.open_path(path))
+        window.open_soon(path)
     return application.exec()

@@ -50,6 +50,7 @@ class Banner(QFrame):
 
     def _refresh(self) -> None:
         self.setVisible(bool(self.messages))
+        self.offer.setEnabled(any(message.offer for message in self.messages[-1:]))
         if self.messages:
             *older, message = self.messages
             self._picture.setPixmap(icon(ICONS[message.role], message.role).pixmap(20))

@@ -34,6 +34,8 @@ class Commands(dict[str, QAction]):
                     command.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
                 else:
                     window.addAction(command)
+                if action.starts_group:
+                    self._menus[action.menu].addSeparator()
                 if action.menu:
                     self._menus[action.menu].addAction(command)
         self.load_keys()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QKeySequenceEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift_app.shell.action import Action
-from skysift_app.shell.actions import ACTION_GROUPS, WINDOW_ACTIONS
+from skysift_app.shell.actions import ACTION_GROUPS, PAGES, WINDOW_ACTIONS
 from skysift_app.shell.commands import Commands, keys_of
 from skysift_app.shell.settings import settings
 from skysift_app.shell.widgets import STRETCH, button, column, row, text
@@ -20,9 +20,10 @@ class KeysDialog(QDialog):
         self.tree, self.editor, self.verdict = QTreeWidget(), QKeySequenceEdit(), text("", "warning", wrap=True)
         self.tree.setHeaderLabels(["Action", "Keys"])
         self.tree.setColumnWidth(0, 380)
-        for title, actions in ACTION_GROUPS.items():
+        on_screen = [entry.title for entry in PAGES if commands[entry.actions[0].id].isVisible()]
+        for title in dict.fromkeys([*on_screen, *ACTION_GROUPS]):
             group = QTreeWidgetItem(self.tree, [title])
-            self._rows |= {action: QTreeWidgetItem(group, [action.text.rstrip("…")]) for action in actions}
+            self._rows |= {action: QTreeWidgetItem(group, [action.text.rstrip("…")]) for action in ACTION_GROUPS[title]}
         self.tree.expandAll()
         self.editor.setMaximumSequenceLength(1)
         self.editor.editingFinished.connect(self._remap)

@@ -1,5 +1,6 @@
 """The window: it opens and closes projects, and routes actions."""
 
+import pkgutil
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -14,13 +15,14 @@ from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
 from skysift_app.shell.action import Action
-from skysift_app.shell.actions import WINDOW_ACTIONS
+from skysift_app.shell.actions import PAGES, WINDOW_ACTIONS
 from skysift_app.shell.banner import Banner
 from skysift_app.shell.commands import Commands
 from skysift_app.shell.keys_dialog import KeysDialog
 from skysift_app.shell.session import Message, Session
 from skysift_app.shell.settings import remember_project, settings
 from skysift_app.shell.status import JobStatus
+from skysift_app.shell.tasks import ThreadTask
 from skysift_app.shell.welcome import Welcome
 from skysift_app.shell.widgets import column, frame, text
 from skysift_app.shell.workspace import Workspace
@@ -32,12 +34,18 @@ def _add_demo_survey(project: Project, progress: Progress) -> None:
     add_demo_survey(project, progress=progress)
 
 
+def _prepare(path: Path, _: Progress) -> tuple[Project, list[Path]]:
+    pkgutil.resolve_name(PAGES[0].factory)
+    return open_or_start(path)
+
+
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.commands, self.banner, self.status = Commands(self, self._run), Banner(), text()
         self.workspace: Workspace | None = None
         self.jobs: JobStatus | None = None
+        self._opening: ThreadTask | None = None
         self.body = QWidget()
         self._layout = column(self.banner, self.body, spacing=0)
         self.setCentralWidget(frame(self._layout))
@@ -59,22 +67,36 @@ class MainWindow(QMainWindow):
         self.body.deleteLater()
         self.body = body
         self._layout.addWidget(body, 1)
+        body.show()  # now, or a window that has just become active gives the keyboard to its first button
         self.setWindowTitle(title)
         self.status.clear()
 
     def _show_welcome(self) -> None:
-        self._set_body(Welcome(self.choose_folder, self.open_demo, self.open_path), "Skysift")
+        self._set_body(Welcome(self.choose_folder, self.choose_image, self.open_demo, self.open_soon), "Skysift")
+        self.body.setFocus()
         self.commands.offer(None)
 
     def open_path(self, path: Path) -> None:
         """Open a project, or imagery in the project that is kept for it."""
         if not self.close_project():
             return
+        self.status.clear()
         try:
             self._show_project(*open_or_start(path))
         except DamagedProjectError as error:
             offer = "Restore the last backup", partial(self._restore, error.folder)
             self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
+
+    def open_soon(self, path: Path) -> None:
+        """The same, with the slow part on a thread."""
+        if self.close_project():
+            self.status.setText(f"Opening {path}…")
+            self.setEnabled(False)
+            task = self._opening = ThreadTask("", partial(_prepare, path))
+            task.heard.connect(lambda _: self.setEnabled(True))
+            task.finished.connect(lambda opened: self._show_project(*opened))
+            task.failed.connect(lambda _: self.open_path(path))  # which fails here, where the way out is known
+            task.start()
 
     def _show_project(self, project: Project, imagery: list[Path]) -> Session:
         session = Session(project)
@@ -109,11 +131,11 @@ class MainWindow(QMainWindow):
 
     def choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of photos, or a project"):
-            self.open_path(Path(chosen))
+            self.open_soon(Path(chosen))
 
     def choose_image(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic")[0]:
-            self.open_path(Path(chosen))
+            self.open_soon(Path(chosen))
 
     def choose_new(self) -> None:
         chosen = QFileDialog.getSaveFileName(self, "New project", str(projects_folder() / "Survey"))[0]
@@ -154,5 +176,7 @@ class MainWindow(QMainWindow):
             self.workspace.exchange.take(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self._opening:
+            self._opening.close()
         settings().setValue("geometry", self.saveGeometry())
         event.setAccepted(self.close_project())

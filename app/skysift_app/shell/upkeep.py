@@ -1,5 +1,6 @@
 """Looking after an open project: backups, and imagery that has moved or changed."""
 
+import pkgutil
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 from skysift.imagery.fingerprint import CHANGED
 from skysift.store import backups, relinking
 from skysift.store.intake import FRAME_INTERVAL_S, copy_from_cards
+from skysift_app.shell.actions import PAGES
 from skysift_app.shell.session import Session
 
 SETTLING_MS = 2000
@@ -29,6 +31,8 @@ class Upkeep(QObject):
         self._note_change()
         self._back_up()
         self.check_imagery()
+        # Otherwise the first visit to a page would import it on the main thread.
+        self._session.run("", lambda _: [pkgutil.resolve_name(page.factory) for page in PAGES])
         if not self._adding:
             self._session.run("", lambda progress: copy_from_cards(self._project, progress=progress))
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
 
 from skysift_app.shell.settings import recent_projects
 from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
@@ -13,7 +13,7 @@ from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
 
 class Welcome(QWidget):
     def __init__(
-        self, choose_folder: Callable[[], None], open_demo: Callable[[], None], open_path: Callable[[Path], None]
+        self, choose_folder: Callable[[], None], choose_image: Callable[[], None], open_demo: Callable[[], None], open_path: Callable[[Path], None],
     ) -> None:
         super().__init__()
         logo = QLabel()
@@ -23,12 +23,8 @@ class Welcome(QWidget):
         for label in (*labels, hint):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.demo = button("Try the demo survey", open_demo, "quadcopter")
-        start = row(
-            STRETCH,
-            button("Open a folder of photos", choose_folder, "folder-open-outline", primary=True),
-            self.demo,
-            STRETCH,
-        )
+        photos = button("Open a folder of photos", choose_folder, "folder-open-outline", primary=True)
+        start = row(STRETCH, photos, button("Open an orthomosaic", choose_image, "map-outline"), self.demo, STRETCH)
         layout = column(STRETCH, *labels, start, hint, spacing=14)
         if recent := [button(folder.stem, partial(open_path, folder), "history") for folder in recent_projects()[:5]]:
             card = frame(column(text("Recent projects", "heading"), *recent, margin=14), "card")
@@ -36,3 +32,6 @@ class Welcome(QWidget):
             layout.addLayout(row(STRETCH, card, STRETCH))
         layout.addStretch()
         self.setLayout(layout)
+        self.setFocusProxy(photos)
+        for offered in self.findChildren(QPushButton):
+            offered.setAutoDefault(True)  # outside a dialog, Enter does nothing without it

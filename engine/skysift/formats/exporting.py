@@ -48,7 +48,7 @@ class Exported:
 
 def export_labels(
     project: Project,
-    out: Path,
+    out: Path | str,
     format_name: str,
     *,
     min_score: float | None = None,

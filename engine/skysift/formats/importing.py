@@ -54,17 +54,18 @@ class Imported:
 
 def import_labels(
     project: Project,
-    path: Path,
+    path: Path | str,
     format_name: str | None = None,
     *,
-    classes_file: Path | None = None,
+    classes_file: Path | str | None = None,
     split: Split | None = None,
     existing: Existing = Existing.KEEP,
     progress: Progress | None = None,
 ) -> Imported:
     """Read the labels at `path` and import them with their images."""
     known = [image.path for image in project.images.all()]
-    found = read_labels(Path(path), format_name, classes_file, project_images=known, progress=progress)
+    names = Path(classes_file) if classes_file else None
+    found = read_labels(Path(path), format_name, names, project_images=known, progress=progress)
     return apply_labels(project, found, split=split, existing=existing, progress=progress)
 
 

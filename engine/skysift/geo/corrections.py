@@ -1,4 +1,4 @@
-"""The operator's splits and joins. They are tied to boxes' places in photos, so they outlast detecting again."""
+"""The operator's word on objects. It is tied to boxes' places in photos, so it outlasts detecting again."""
 
 import numpy as np
 
@@ -13,6 +13,25 @@ from skysift.store.survey import SurveyEdits
 def _identify(project: Project, sightings: Sightings, rows: Ints, absorbed: Ints) -> None:
     boxes = sightings.image_ids[rows], sightings.boxes.xyxy[rows]
     SurveyEdits(project.database).identify(*boxes, sightings.identity_ids[rows], absorbed)
+
+
+def accept_objects(project: Project, counted: FlightCount, indices: list[int]) -> None:
+    """Make every suggested sighting of these objects a label, of its object's class."""
+    sightings = counted.sightings
+    with project.edit("Accept objects"):
+        for index in indices:
+            rows = counted.rows_of(index)
+            suggested = sightings.boxes.ids[rows[~sightings.is_label[rows]]]
+            project.suggestions.accept(suggested, int(counted.objects.class_ids[index]))
+
+
+def reject_objects(project: Project, counted: FlightCount, indices: list[int]) -> None:
+    """Reject or delete every sighting of these objects."""
+    rows = np.concatenate([counted.rows_of(index) for index in indices])
+    ids, is_label = counted.sightings.boxes.ids[rows], counted.sightings.is_label[rows]
+    with project.edit("Reject objects"):
+        project.suggestions.reject(ids[~is_label])
+        project.labels.delete(ids[is_label])
 
 
 def join_objects(project: Project, counted: FlightCount, indices: list[int]) -> None:

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from skysift.core.errors import InputError, UnreadableImageError
+from skysift.geo.frame import Frame
 from skysift.imagery.camera import read_camera
 from skysift.imagery.reader import open_image
 from skysift.store.images import ImageRecord
@@ -19,6 +21,7 @@ from skysift.store.survey import FlightSettings, SurveyEdits
 
 PAUSE_IN_INTERVALS, LANDING_PAUSE_S = 30, (120, 300)
 """A flight ends at a pause of so many of its usual intervals, kept within these bounds."""
+BATTERY_CHANGE_S, RESUMES_WITHIN_STEPS, MOST_RETRACED = 900, 3, 1 / 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,6 +53,28 @@ def _lens(image: ImageRecord) -> tuple[float, int]:
     return round(long_px / short_px, 2), round(4 * math.log2((image.camera.focal_px or long_px) / long_px))
 
 
+def _resumes(before: Sequence[ImageRecord], after: Sequence[ImageRecord]) -> bool:
+    """Whether photos go on from where the others broke off, and over new ground, as after a change of battery."""
+    lonlat = np.array([(image.camera.longitude, image.camera.latitude) for image in (*before, *after)], float)
+    known = np.isfinite(lonlat).all(1)
+    if (count := known[: len(before)].sum()) < 2 or count == known.sum():
+        return False
+    old_m, new_m = np.split(Frame(*lonlat[known][0]).to_metres(lonlat[known]), [count])
+    step_m = np.median(np.linalg.norm(np.diff(old_m, axis=0), axis=1))
+    retraced = np.mean(KDTree(old_m).query(new_m)[0] < 0.75 * step_m)
+    return bool(np.linalg.norm(new_m[0] - old_m[-1]) < RESUMES_WITHIN_STEPS * step_m and retraced < MOST_RETRACED)
+
+
+def _starts(images: Sequence[ImageRecord], times_s: Sequence[float]) -> list[int]:
+    """The places, among one camera's photos in order of time, at which flights start."""
+    pauses_s, starts = np.diff(times_s, prepend=times_s[0]), [0]
+    landings = np.flatnonzero(pauses_s > np.clip(PAUSE_IN_INTERVALS * np.median(pauses_s), *LANDING_PAUSE_S)).tolist()
+    for start, end in itertools.pairwise([*landings, len(images)]):
+        if pauses_s[start] > BATTERY_CHANGE_S or not _resumes(images[starts[-1] : start], images[start:end]):
+            starts.append(start)
+    return starts
+
+
 def _by_clock(images: Sequence[ImageRecord]) -> dict[int, object]:
     """A flight's key for each photo with a capture time: a pause, or another camera or sensor, starts a new one."""
     keys, cameras = dict[int, object](), defaultdict[object, list[tuple[float, ImageRecord]]](list)
@@ -59,8 +84,8 @@ def _by_clock(images: Sequence[ImageRecord]) -> dict[int, object]:
             cameras[camera.name, camera.serial, camera.sensor].append((time_s, image))
     for shots in cameras.values():
         shots.sort(key=lambda shot: shot[0])
-        pauses_s = np.diff([time_s for time_s, _ in shots], prepend=shots[0][0])
-        landings = np.cumsum(pauses_s > np.clip(PAUSE_IN_INTERVALS * np.median(pauses_s), *LANDING_PAUSE_S))
+        starts = _starts([image for _, image in shots], [time_s for time_s, _ in shots])
+        landings = np.searchsorted(starts, np.arange(len(shots)), "right")
         # Sensors that do not name themselves still show, by firing together.
         together = sum(a[0] == b[0] and _lens(a[1]) != _lens(b[1]) for a, b in itertools.pairwise(shots))
         for (_, image), landing in zip(shots, landings.tolist(), strict=True):

@@ -64,9 +64,9 @@ def _ground(counted: FlightCount) -> dict[str, str]:
 
 
 def _recall(count: Count) -> str:
-    subject = f"The validation recall of {count.model.card.name} at score {count.threshold:g}"
     if count.recall is None:
-        return f"{subject} is unknown, so the number that it missed is too."
+        return "How many objects the model misses is unknown until it has searched validation photos that you labelled."
+    subject = f"The validation recall of {count.model.card.name} at score {count.threshold:g}"
     return f"{subject} is {count.recall:.0%}: it missed {1 - count.recall:.0%} of the objects in the validation set."
 
 
@@ -104,7 +104,7 @@ def _of_the_objects(counted: FlightCount, names: list[str], most: int | None) ->
         if bases[basis]:
             yield f"{some(bases[basis], 'object has', 'objects have')} {words}."
     if counted.doubles:
-        yield f"Not counted: {some(counted.doubles, 'second box', 'second boxes')} on the same object."
+        yield f"Not counted: {some(counted.doubles, 'extra box', 'extra boxes')} on objects that already have one."
 
 
 def state(count: Count, counted: FlightCount, *, in_full: bool = False) -> Statement:
