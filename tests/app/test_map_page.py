@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from driving import WAIT_MS, click, open_page, press, push
 from flying import add_labelled
 from skysift.demo.survey import FRAME, SurveyPlan, render_survey
+from skysift.store.project import Project
 from skysift_app.map.layers import PX_PER_M
 from support import add_noise_photos, skysift
 
@@ -60,6 +61,28 @@ def test_click_shows_every_sighting_copies_the_position_and_leads_to_the_editor(
     photo = next(photo for photo in survey.photos if photo.path.name == page.session.image.name)
     qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=WAIT_MS)
     assert label.editor.selected.xyxy == pytest.approx(photo.boxes.xyxy[photo.boxes.ids == car])
+
+
+def test_del_removes_an_object_from_every_photo_in_one_step(window, qtbot, page, survey):
+    ids, cars = np.concatenate([photo.boxes.ids for photo in survey.photos]), len(survey.car_ids())
+    car = np.bincount(ids).argmax()
+    click(page.view, on_map(page, survey.cars_m[car]))
+    press(window, "Del")
+    wait_for(qtbot, page, cars - 1)
+    assert sum(page.session.project.labels.count_by_class().values()) == (ids != car).sum()
+    press(window, "Ctrl+Z")
+    wait_for(qtbot, page, cars)
+
+
+def test_report_is_written_from_the_label_page_whatever_the_projects_name(window, qtbot, survey, tmp_path):
+    with Project(tmp_path / "Site 3.2.skysift", create=True) as project:
+        add_labelled(project, survey)
+    open_page(window, project.folder).session.detection.cancel()
+    press(window, "Ctrl+R")
+    qtbot.waitUntil(lambda: window.findChild(QFileDialog) is not None, timeout=WAIT_MS)
+    window.findChild(QFileDialog).accept()
+    qtbot.waitUntil((tmp_path / "Site 3.2.html").exists, timeout=WAIT_MS)
+    assert f"{len(survey.car_ids())} objects" in (tmp_path / "Site 3.2.html").read_text("utf-8")
 
 
 def test_label_page_copies_the_true_position_despite_a_wrong_heading(window, qtbot, project, survey):

@@ -41,6 +41,32 @@ def test_welcome_page_opens_a_demo_in_which_the_model_finds_cars(window, qtbot):
     assert page.session.project.classes.named("car").id in page.editor.pending.class_ids
 
 
+def test_enter_on_the_welcome_page_reopens_a_project_with_the_keyboard_at_the_photo(window, qtbot, tmp_path):
+    window.open_path(labelled_project(tmp_path))
+    press(window, "Ctrl+W", "Tab", "Tab", "Tab", "Return")
+    qtbot.waitUntil(lambda: window.workspace is not None, timeout=WAIT_MS)
+    assert window.workspace.session.project.folder.parent == tmp_path
+    assert QApplication.focusWidget() is window.workspace.page.view
+
+
+def test_photo_can_take_the_keyboard_as_soon_as_a_project_opens(window, tmp_path):
+    window.open_path(labelled_project(tmp_path))
+    assert window.workspace.page.view.isVisible() and window.workspace.page.view.hasFocus()
+
+
+def test_large_step_is_undone_once_and_off_the_main_thread(window, qtbot, tmp_path):
+    project, threads = open_page(window, labelled_project(tmp_path)).session.project, []
+    project.labels.add(2, Boxes.of([(1, 1, 9, 9)] * 3000, project.classes.named("car").id))
+    project.database.listeners.append(
+        lambda change: "labels" in change.tables and threads.append(threading.current_thread())
+    )
+    window.workspace.undo()
+    window.workspace.undo()
+    qtbot.waitUntil(lambda: bool(threads), timeout=WAIT_MS)
+    assert threading.main_thread() not in threads
+    assert [len(project.labels.on(id_)) for id_ in (1, 2)] == [1, 0]
+
+
 def test_dropped_folder_opens(window, qtbot, tmp_path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(write_noise(tmp_path / "flight/a.jpg", seed=31).parent)])
@@ -69,11 +95,12 @@ def test_remapped_key_works_and_a_taken_one_is_refused(window, qtbot, tmp_path):
         dialog.reset()
 
 
-def test_damaged_project_is_restored_from_the_banner(window, tmp_path):
+def test_damaged_project_is_restored_from_the_banner(window, qtbot, tmp_path):
     folder = labelled_project(tmp_path)
     (folder / "project.sqlite").write_bytes(b"x" * 5000)
-    window.open_path(folder)
-    push(window.banner.offer)
+    window.open_soon(folder)
+    qtbot.waitUntil(window.banner.isVisible, timeout=WAIT_MS)
+    press(window, "Alt+Return")
     assert len(window.workspace.session.project.labels.on(1)) == 1
 
 

@@ -15,7 +15,7 @@ from skysift.core.progress import Progress, Progressed
 from skysift.demo.survey import FRAME, SurveyPlan, render_survey
 from skysift.detection.batch import detect_project
 from skysift.geo.areas import set_area
-from skysift.geo.corrections import join_objects, split_object
+from skysift.geo.corrections import accept_objects, join_objects, reject_objects, split_object
 from skysift.geo.counting import count_objects, sighting_groups
 from skysift.geo.flights import find_flights, merge_flights, split_flight
 from skysift.geo.mosaic import overview
@@ -246,6 +246,31 @@ def test_flights_are_found_by_time_and_sensor_and_can_be_edited(project, tmp_pat
     merged = max(find_flights(project), key=lambda flight: len(flight.images))
     split_flight(project, merged, merged.images[1].id)
     assert sorted(len(flight.images) for flight in find_flights(project) if "wide" in flight.name) == [1, 4]
+
+
+@pytest.mark.parametrize(
+    ("minute", "steps", "flights"),
+    [(4, range(5, 10), 1), (4, range(4, -1, -1), 2), (4, range(5), 2), (4, range(50, 55), 2), (40, range(5, 10), 2)],
+    ids=["goes on", "flies back", "flies again", "elsewhere", "much later"],
+)
+def test_change_of_battery_does_not_end_a_flight(project, tmp_path, minute, steps, flights):
+    for number, step in enumerate([*range(5), *steps]):
+        time = f"2025-01-01T10:{minute * (number >= 5):02}:{2 * number:02}"
+        write_water(
+            tmp_path / f"card/{number}.jpg", replace(NADIR, captured_at=time, latitude=50 + step / 5000), (40, 30)
+        )
+    add_imagery(project, [tmp_path / "card"])
+    assert len(find_flights(project)) == flights
+
+
+def test_objects_are_accepted_and_rejected_in_every_photo(project, survey, model):
+    add_suggested(project, model, survey)
+    before = the_count(project, 0.5)[0]
+    accept_objects(project, before, [0])
+    reject_objects(project, before, [1])
+    after = the_count(project, 0.5)[0]
+    assert len(after.objects) == len(survey.car_ids()) - 1 and after.objects.reviewed.sum() == 1
+    assert sum(project.labels.count_by_class().values()) == len(before.rows_of(0))
 
 
 def test_sensors_that_fire_together_are_told_apart_without_names(project, tmp_path):

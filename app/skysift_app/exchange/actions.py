@@ -4,7 +4,13 @@ from skysift_app.shell.action import Action
 
 ACTIONS = (
     Action(
-        "file.add", "Add a folder of photos…", "workspace.exchange.choose_imagery", (), "File", "image-plus-outline", starts_group=True
+        "file.add",
+        "Add a folder of photos…",
+        "workspace.exchange.choose_imagery",
+        (),
+        "File",
+        "image-plus-outline",
+        starts_group=True,
     ),
     Action("file.add_files", "Add photos…", "workspace.exchange.choose_photos", (), "File"),
     Action("file.video", "Add frames from a video…", "workspace.upkeep.choose_video", (), "File", "movie-outline"),

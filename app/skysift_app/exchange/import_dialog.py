@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from skysift.core.boxes import IGNORE
 from skysift.core.progress import Progress
+from skysift.core.wording import some
 from skysift.formats.importing import Existing, apply_labels, known_images, worked_on
 from skysift.formats.reading import LabelSet, read_labels
 from skysift.formats.registry import FORMATS
-from skysift.formats.tally import counted
 from skysift.store.ground import Split
 from skysift_app.exchange.class_table import ClassTable
 from skysift_app.exchange.job_dialog import JobDialog, choice, form
@@ -75,14 +75,14 @@ class ImportDialog(JobDialog):
         self._found, counts = found, found.count_by_class()
         regions, splits = counts.pop(IGNORE, 0), [image.split for image in found.images]
         self.headline.setText(
-            f"{counted(counts.total(), 'label')} on {counted(len(found.images), 'photo')}, in {found.format.title}"
+            f"{some(counts.total(), 'label')} on {some(len(found.images), 'photo')}, in {found.format.title}"
         )
         facts = {
             f"{new_photos:,} new to the project": new_photos,
             f"{labelled_photos:,} already labelled or done": labelled_photos,
             f"{splits.count(Split.TRAIN):,} for training": Split.TRAIN in splits,
             f"{splits.count(Split.VALIDATION):,} for validation": Split.VALIDATION in splits,
-            counted(regions, "ignore region"): regions,
+            some(regions, "ignore region"): regions,
         }
         self.facts.setText(f"{self._path}\n{'  ·  '.join(words for words, shown in facts.items() if shown)}".strip())
         self.table.fill(found, [known.name for known in self.session.classes])

@@ -4,13 +4,14 @@ import numpy as np
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from skysift.core.wording import some
 from skysift_app.shell import theme
 
 THUMBNAIL, ROW_HEIGHT, BADGE = QSize(76, 50), 60, 14
 
 
 def _state(photo: np.void) -> tuple[str, str]:
-    labels = f"{photo['labels']:,} label{'s' * int(photo['labels'] != 1)}"
+    labels = some(int(photo["labels"]), "label")
     states = (
         (not photo["name"], "", "muted"),
         (photo["problem"], "Unreadable", "bad"),

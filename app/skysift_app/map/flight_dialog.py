@@ -77,9 +77,7 @@ class FlightDialog(QDialog):
             choice.setEnabled(choice.count() > 0)
             act.setEnabled(choice.count() > 0)
         reset = button("Reset all flights", lambda: self._apply(SurveyEdits(project.database).forget_flights))
-        advice = text(
-            "Merge flights that cover one area between them, as after a long break.", "muted", wrap=True
-        )
+        advice = text("Merge flights that cover one area between them, as after a long break.", "muted", wrap=True)
         ends = row(reset, STRETCH, button("Cancel", self.reject), self.save)
         self.setLayout(column(form, text("Its photos", "heading"), photos, advice, ends, margin=16, spacing=12))
         self.setMinimumWidth(520)

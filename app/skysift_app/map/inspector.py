@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QFrame, QWidget
 
 from skysift.core.arrays import Ints
+from skysift.core.wording import some
 from skysift.geo import wording
 from skysift_app.canvas.crop_cell import CropLook
 from skysift_app.canvas.crop_grid import CropGrid
@@ -28,7 +29,7 @@ def _details(scene: "Scene", index: int) -> str:
         words.append("{:.1f} by {:.1f} m".format(*objects.size_m[index]))
     words.append("labelled" if objects.reviewed[index] else "unreviewed")
     if objects.may_have_moved[index]:
-        words.append(f"may have moved: missing from {wording.some(objects.missed_in[index], 'photo')} of its spot")
+        words.append(f"may have moved: missing from {some(objects.missed_in[index], 'photo')} of its spot")
     if objects.less_sure[index]:
         words.append("less sure: its photos could not be registered")
     return "  ·  ".join(words)
@@ -59,7 +60,7 @@ class Inspector(QFrame):
         sightings, objects = counted.sightings, counted.objects
         self.rows = rows = np.concatenate([counted.rows_of(index) for index in indices])
         names = " and ".join(f"{scene.count.classes[objects.class_ids[i]].name} {i + 1}" for i in indices[:3])
-        self.title.setText(f"{names}{' and others' * (len(indices) > 3)}, {wording.some(len(rows), 'sighting')}")
+        self.title.setText(f"{names}{' and others' * (len(indices) > 3)}, {some(len(rows), 'sighting')}")
         self.details.setText(
             _details(scene, indices[0]) if len(indices) == 1 else "If these are one object, join them."
         )

@@ -59,7 +59,10 @@ class MapPage(Page):
         self.unplaced = EmptyState("map-marker-off-outline", "These photos have no position", NO_GPS)
         self.view.setLayout(row(self.unplaced))
         areas = row(
-            self.tool_button("map.fit"), self.tool_button("map.draw", with_text=True), *map(self.tool_button, ("map.import", "map.clear")), spacing=2
+            self.tool_button("map.fit"),
+            self.tool_button("map.draw", with_text=True),
+            *map(self.tool_button, ("map.import", "map.clear")),
+            spacing=2,
         )
         bar = frame(row(areas, *self.layers.values(), STRETCH, self.note, margin=5, spacing=12), "panel")
         exports = button("Export…", self.choose_export), button("Report…", self.choose_report, primary=True)

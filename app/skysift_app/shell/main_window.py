@@ -107,7 +107,8 @@ class MainWindow(QMainWindow):
         self._set_body(self.workspace, f"{project.name} - Skysift")
         if imagery:
             workspace = self.workspace
-            session.add_imagery(imagery).finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
+            adding = session.add_imagery(imagery, skip_removed=True)
+            adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
         self.workspace.show_page("label")
         remember_project(project.folder)
         return session

@@ -113,9 +113,12 @@ class Session(QObject):
             self.project.set_threshold(self.model, score)
         self.threshold_changed.emit()
 
-    def add_imagery(self, paths: Sequence[Path], interval_s: float = FRAME_INTERVAL_S) -> Task:
+    def add_imagery(
+        self, paths: Sequence[Path], interval_s: float = FRAME_INTERVAL_S, *, skip_removed: bool = False
+    ) -> Task:
         return self.run(
-            "Adding photos", lambda progress: add_imagery(self.project, paths, interval_s, progress=progress)
+            "Adding photos",
+            lambda progress: add_imagery(self.project, paths, interval_s, skip_removed=skip_removed, progress=progress),
         )
 
     def run(self, title: str, job: Callable[[Progress], object]) -> ThreadTask:

@@ -1,19 +1,31 @@
 """The page shown when no project is open."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
 
+from skysift.store.project import project_name
 from skysift_app.shell.settings import recent_projects
 from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
 
 
+def _recent(folder: Path, open_path: Callable[[Path], None]) -> QPushButton:
+    # Cameras give every card's folder the same name, so the time tells them apart.
+    used = datetime.fromtimestamp(folder.stat().st_mtime)
+    return button(f"{project_name(folder)}, {used:%Y-%m-%d %H:%M}", partial(open_path, folder), "history")
+
+
 class Welcome(QWidget):
     def __init__(
-        self, choose_folder: Callable[[], None], choose_image: Callable[[], None], open_demo: Callable[[], None], open_path: Callable[[Path], None],
+        self,
+        choose_folder: Callable[[], None],
+        choose_image: Callable[[], None],
+        open_demo: Callable[[], None],
+        open_path: Callable[[Path], None],
     ) -> None:
         super().__init__()
         logo = QLabel()
@@ -26,7 +38,7 @@ class Welcome(QWidget):
         photos = button("Open a folder of photos", choose_folder, "folder-open-outline", primary=True)
         start = row(STRETCH, photos, button("Open an orthomosaic", choose_image, "map-outline"), self.demo, STRETCH)
         layout = column(STRETCH, *labels, start, hint, spacing=14)
-        if recent := [button(folder.stem, partial(open_path, folder), "history") for folder in recent_projects()[:5]]:
+        if recent := [_recent(folder, open_path) for folder in recent_projects()[:5]]:
             card = frame(column(text("Recent projects", "heading"), *recent, margin=14), "card")
             card.setFixedWidth(420)
             layout.addLayout(row(STRETCH, card, STRETCH))

@@ -12,12 +12,15 @@ from skysift_app.shell.actions import PAGES
 from skysift_app.shell.commands import Commands
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
+from skysift_app.shell.tasks import Task
 from skysift_app.shell.theme import icon
 from skysift_app.shell.upkeep import Upkeep
 from skysift_app.shell.widgets import STRETCH, column, frame, row
 
 if TYPE_CHECKING:
     from skysift_app.exchange.controller import Exchange
+
+QUICK_STEP_ROWS = 2000
 
 
 class Workspace(QWidget):
@@ -27,6 +30,7 @@ class Workspace(QWidget):
         super().__init__()
         self.session, self._commands = session, commands
         self.upkeep = Upkeep(session, self, adding=adding)
+        self._reversing: Task | None = None
         self.pages: dict[str, Page] = {}
         self._stack, self.rail = QStackedWidget(), {page.id: QToolButton() for page in PAGES}
         for page in PAGES:
@@ -75,10 +79,21 @@ class Workspace(QWidget):
             self.page.main_view().setFocus()
 
     def undo(self) -> None:
-        self._report("Undid", self.session.project.database.undo())
+        self._reverse(redo=False)
 
     def redo(self) -> None:
-        self._report("Redid", self.session.project.database.redo())
+        self._reverse(redo=True)
+
+    def _reverse(self, *, redo: bool) -> None:
+        database = self.session.project.database
+        step, doing, done = (database.redo, "Redoing", "Redid") if redo else (database.undo, "Undoing", "Undid")
+        if self._reversing and self._reversing.running:
+            self.status_changed.emit(f"{self._reversing.title} is still under way")
+        elif database.next_step_exceeds(QUICK_STEP_ROWS, redo=redo):
+            self._reversing = self.session.run(doing, lambda _: step())
+            self._reversing.finished.connect(lambda result: self._report(done, result))
+        else:
+            self._report(done, step())
 
     def _report(self, verb: str, step: tuple[str, Change] | None) -> None:
         if step and len(step[1].areas) == 1:

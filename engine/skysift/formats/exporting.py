@@ -14,13 +14,14 @@ from skysift.core.boxes import Occlusion
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
+from skysift.core.wording import some
 from skysift.formats.cuts import Cut, Photos, Slicing, plan_cuts
 from skysift.formats.image_copies import suffix_for, write_images
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import distinct, part_name, relative_names
 from skysift.formats.outgoing import Picture, Writing
 from skysift.formats.registry import format_named
-from skysift.formats.tally import Tally, counted
+from skysift.formats.tally import Tally
 from skysift.store.project import Project
 
 
@@ -36,7 +37,7 @@ class ExportPlan:
     @property
     def amount(self) -> str:
         boxes = sum(len(cut.boxes.objects) for cut in self.cuts)
-        return f"{counted(boxes, 'box', 'boxes')} on {counted(len(self.cuts), 'image')}"
+        return f"{some(boxes, 'box', 'boxes')} on {some(len(self.cuts), 'image')}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,9 +13,10 @@ from skysift.core.files import replacing
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.core.wording import some
 from skysift.formats.naming import IGNORE_NAME, common_folder
 from skysift.formats.reading import LabelledImage, LabelSet, read_labels
-from skysift.formats.tally import Tally, counted
+from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts
 from skysift.store.ground import Split
 from skysift.store.images import ImageRecord
@@ -49,7 +50,7 @@ class Imported:
     def headline(self) -> str:
         if not self.photos:
             return "Nothing was imported: the project already has these photos, with labels."
-        return f"Imported {counted(self.labels, 'label')} on {counted(self.photos, 'photo')} from {self.format_title}."
+        return f"Imported {some(self.labels, 'label')} on {some(self.photos, 'photo')} from {self.format_title}."
 
 
 def import_labels(

@@ -17,6 +17,7 @@ from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
+from skysift.core.wording import some
 from skysift.formats.spreadsheet import write_csv
 from skysift.geo import wording
 from skysift.geo.counting import Count, FlightCount
@@ -143,7 +144,7 @@ def _descriptions(columns: Columns) -> list[str]:
     names = ("status", "sightings", "error_m", "may_have_moved", "less_sure", "search", "flight", "note")
     return [
         ", ".join(filter(None, (
-            status, wording.some(seen, "sighting"), wording.radius(error_m), "may have moved" * moved,
+            status, some(seen, "sighting"), wording.radius(error_m), "may have moved" * moved,
             "less sure" * less_sure, f"{search} search", flight, note,
         )))
         for status, seen, error_m, moved, less_sure, search, flight, note in zip(

@@ -17,6 +17,7 @@ from skysift.core.errors import UnreadableImageError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.core.wording import some
 from skysift.formats.points import object_columns
 from skysift.geo import wording
 from skysift.geo.counting import Count, FlightCount
@@ -131,6 +132,8 @@ def write_report(project: Project, count: Count, path: Path, progress: Progress)
     ]
     pages = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     words = {"columns": COLUMNS, "side_by_side": SIDE_BY_SIDE, "wording": wording, "today": date.today().isoformat()}
-    page = pages.get_template("report.html").render(count=count, card=count.model.card, flights=flights, **words)
+    page = pages.get_template("report.html").render(
+        some=some, count=count, card=count.model.card, flights=flights, **words
+    )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8")

@@ -25,7 +25,3 @@ class Tally(Counter[str]):
     def _such_as(self, phrase: str) -> str:
         examples = self._examples[phrase]
         return f" ({', '.join(examples[:EXAMPLES])}{', ...' * (len(examples) > EXAMPLES)})" if examples else ""
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skysift.core.wording import some
 from skysift.geo import wording
 from skysift.geo.counting import Count, FlightCount
 from skysift.geo.placement import Basis
-from skysift.geo.wording import some
 from skysift.store.classes import ObjectClass
 
 COLUMNS = ("Class", "Objects", "Without those that may have moved", "Unreviewed", "Less sure")

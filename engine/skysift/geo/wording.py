@@ -20,10 +20,6 @@ def area(square_metres: float) -> str:
     return f"{square_metres:,.0f} m²" if square_metres < 10_000 else f"{square_metres / 10_000:,.2f} ha"
 
 
-def some(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def runs(places: Sequence[int], names: Sequence[str], most: int | None = MOST_RUNS) -> str:
     """The names at these places, with neighbours given as ranges."""
     found = [
