@@ -17,6 +17,7 @@ from skysift.store.ground import Split
 from skysift.store.history import TABLES
 from skysift.store.intake import add_imagery
 from skysift.store.project import Project
+from skysift.store.settling import settle
 from skysift.store.suggestions import Search
 from support import add_noise_photos
 
@@ -263,3 +264,33 @@ def test_reading_sees_one_moment_while_another_thread_edits(project):
         pool.submit(project.images.remove, [image]).result()
         assert project.images.ids() == [image]
     assert project.images.ids() == []
+
+
+UNRECORDED = [
+    lambda p, r: p.database.undo(),
+    lambda p, r: p.database.undo(),
+    lambda p, r: p.database.redo(),
+    lambda p, r: p.database.redo(),
+    lambda p, r: add_imagery(p, [p.folder.parent / "photos"]),
+    lambda p, r: p.ground.set_splits({id_: r.choice(list(Split)) for id_ in p.images.ids()}),
+    lambda p, r: suggest(p, p.default_model, 1, (np.add(BOX, r.randrange(9)), "car"), (FAR_BOX, "bus")),
+]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
+@given(st.lists(st.sampled_from(EDITS + UNRECORDED), min_size=10, max_size=20), st.integers())
+def test_history_and_suggestions_stay_sound_among_background_writes(tmp_path_factory, model, steps, seed):
+    with Project(tmp_path_factory.mktemp("mixed") / "p", create=True) as project:
+        add_noise_photos(project, 2, 16, 16)
+        suggest(project, model, 1, (BOX, "car"), (FAR_BOX, "bus"))
+        chance = random.Random(seed)
+        for step in steps:
+            step(project, chance)
+            project.classes.link(model.card)
+        for reverse in (project.database.undo, project.database.redo):
+            while reverse():
+                project.classes.link(model.card)
+                pending = project.suggestions.on(1, model.card.id).ids
+                with project.database.writing() as connection:
+                    settle(connection, 1, None)
+                assert project.suggestions.on(1, model.card.id).ids.tolist() == pending.tolist()
