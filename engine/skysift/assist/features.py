@@ -3,11 +3,10 @@
 import math
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from skysift.assist.cells import CellReader, Cells
 from skysift.core.arrays import Floats, Ints, Pixels
 from skysift.core.boxes import Boxes, centres
-from skysift.core.files import replacing
+from skysift.core.cache import recall, remember
 from skysift.core.window import Window
 from skysift.detection.suppression import nms
 from skysift.detection.tiles import plan_tiles
@@ -145,15 +144,12 @@ class FeatureMaps:
         stored, proposals = _stack(cells, pixels), np.column_stack((found.xyxy, found.scores))
         if self._room >= stored.nbytes:
             self._room -= stored.nbytes
-            with replacing(path) as draft:
-                np.savez(draft, stored=stored, proposals=proposals)
+            remember(path, stored=stored, proposals=proposals)
         return stored, proposals
 
 
 def _load(path: Path) -> tuple[NDArray[np.int8], Floats] | None:
-    with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as arrays:
-        return arrays["stored"], arrays["proposals"]
-    return None
+    return (arrays["stored"], arrays["proposals"]) if (arrays := recall(path)) else None
 
 
 def _stack(cells: Cells, pixels: Pixels) -> NDArray[np.int8]:

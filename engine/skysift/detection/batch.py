@@ -36,7 +36,7 @@ AUTOMATIC = Settings()
 
 
 def detect_files(
-    path: Path,
+    path: Path | str,
     model: Model,
     min_score: float,
     settings: Settings = AUTOMATIC,
@@ -45,7 +45,7 @@ def detect_files(
 ) -> Iterator[tuple[Path, Window, Detections]]:
     """Each readable image at or under `path`, with its bounds and what the model saw."""
     progress, auto, requests = progress or Progress(), AutoScale.of(model.card), list[Request]()
-    for file in find_images(path):
+    for file in find_images(Path(path)):
         try:
             with open_image(file) as reader:
                 bounds = reader.bounds

@@ -1,9 +1,7 @@
 """What has been found so far in a large image, on disk, so that a stopped search resumes where it was."""
 
 import shutil
-import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.boxes import Detections
-from skysift.core.files import replacing
+from skysift.core.cache import recall, remember
 from skysift.detection.merge import joined
 
 
@@ -22,16 +20,14 @@ class Journal:
     folder: Path
 
     def row(self, number: int) -> list[Detections] | None:
-        with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            with np.load(self.folder / f"{number}.npz") as stored:
-                found, ends = Detections(stored["xyxy"], stored["scores"]), stored["ends"]
-            return [found[start:end] for start, end in pairwise([0, *ends])]
-        return None
+        if not (stored := recall(self.folder / f"{number}.npz")):
+            return None
+        found = Detections(stored["xyxy"], stored["scores"])
+        return [found[start:end] for start, end in pairwise([0, *stored["ends"]])]
 
     def keep(self, number: int, tiles: Sequence[Detections]) -> None:
-        found = joined(tiles)
-        with suppress(OSError), replacing(self.folder / f"{number}.npz") as draft:
-            np.savez(draft, xyxy=found.xyxy, scores=found.class_scores, ends=np.cumsum([len(tile) for tile in tiles]))
+        found, ends = joined(tiles), np.cumsum([len(tile) for tile in tiles])
+        remember(self.folder / f"{number}.npz", xyxy=found.xyxy, scores=found.class_scores, ends=ends)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

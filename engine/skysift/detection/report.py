@@ -10,6 +10,7 @@ from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
 from skysift.core.window import Window
+from skysift.core.wording import some
 from skysift.detection.batch import Settings, detect_files, detect_project
 from skysift.formats.coco import write_coco
 from skysift.formats.naming import relative_names
@@ -35,7 +36,7 @@ class Report:
     def summary(self) -> str:
         counts = Counter(id_ for _, _, boxes in self.images for id_ in boxes.class_ids.tolist())
         by_class = "".join(f"\n{count:>9,}  {self.classes[id_]}" for id_, count in counts.most_common())
-        return f"{counts.total():,} boxes in {len(self.images):,} image{'s' * (len(self.images) != 1)}{by_class}"
+        return f"{some(counts.total(), 'box', 'boxes')} in {some(len(self.images), 'image')}{by_class}"
 
 
 def report_on(
