@@ -54,6 +54,7 @@ class ExportDialog(JobDialog):
             spin.setKeyboardTracking(False)
             spin.valueChanged.connect(self._preview)
         self.resize(680, 0)
+        self.format.setFocus()
         self._change_format()
 
     def _change_format(self) -> None:

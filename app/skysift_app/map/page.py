@@ -286,7 +286,8 @@ class MapPage(Page):
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setDefaultSuffix(MAP_FORMATS[names[0]].suffix)
-        dialog.selectFile(self.session.project.name + MAP_FORMATS[names[0]].suffix)
+        name = self.session.project.name  # what follows a dot in it would be taken for the suffix
+        dialog.selectFile(name + MAP_FORMATS[names[0]].suffix if "." in name else name)
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
         dialog.fileSelected.connect(lambda path: self.export(Path(path)))
         dialog.open()

@@ -22,7 +22,7 @@ class TopBar(QFrame):
         for source in SOURCES:
             self.tabs.addTab(source.title)
         self.order.addItems(list(ORDERS))
-        self.by_object = QCheckBox("One crop an object")
+        self.by_object = QCheckBox("Each object once")
         self.by_object.setToolTip(
             "Where photos overlap, show each object once. One decision settles all its sightings."
         )

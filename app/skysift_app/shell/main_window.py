@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
 from skysift.core.progress import Progress
+from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES
 from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
@@ -135,7 +136,9 @@ class MainWindow(QMainWindow):
             self.open_soon(Path(chosen))
 
     def choose_image(self) -> None:
-        if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic")[0]:
+        patterns = " ".join(f"*{suffix}" for suffix in sorted(PHOTO_SUFFIXES | RASTER_SUFFIXES))
+        kinds = f"Images ({patterns} {patterns.upper()});;All files (*)"
+        if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic", filter=kinds)[0]:
             self.open_soon(Path(chosen))
 
     def choose_new(self) -> None:

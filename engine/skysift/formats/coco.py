@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
-from pydantic import FailFast, TypeAdapter, with_config
+from pydantic import AfterValidator, FailFast, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from skysift.core.boxes import IGNORE, Occlusion
@@ -44,11 +44,15 @@ class _Annotation(TypedDict):
     attributes: NotRequired[Any]
 
 
+_PAUSE = AfterValidator(lambda row: row)
+"""Python code between rows lets other threads run, which pydantic's compiled loop never does."""
+
+
 @with_config(LENIENT)
 class _File(TypedDict):
     images: Annotated[list[_Image], FailFast()]
     categories: NotRequired[Annotated[list[_Category], FailFast()]]
-    annotations: NotRequired[Annotated[list[_Annotation], FailFast()]]
+    annotations: NotRequired[Annotated[list[Annotated[_Annotation, _PAUSE]], FailFast()]]
 
 
 _SHAPE = TypeAdapter(_File)
