@@ -142,6 +142,8 @@ def test_sweep_marks_what_was_seen_skips_nodata_resumes_and_finishes(window, qtb
     assert after("PgDown", "PgDown", "Tab", "Del", "Space") == cells[1] and not ground.done_ids()
     assert after("Space") is None and ground.done_ids() == {1}
     assert set(ground.rectangles(1)) == {*cells, Window(0, 0, 2100, 1500)}
+    boat = page.session.project.classes.add("boat")
+    assert after("Ctrl+F", "S") == cells[0] and not any(boat in patch.class_ids for patch in ground.patches())
 
 
 def test_space_on_a_huge_image_starts_a_sweep_and_marks_nothing(window, qtbot, mosaic, monkeypatch):

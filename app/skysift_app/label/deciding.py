@@ -9,6 +9,7 @@ from skysift.assist.sweep import is_covered
 from skysift.core.arrays import Floats
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
+from skysift.store.images import ImageRecord
 from skysift.store.overview import finished_rectangles
 from skysift_app.label.edit_tool import Mode
 from skysift_app.label.editor import neighbour
@@ -83,13 +84,18 @@ class Deciding:
             self._page.hint("The boxes are still loading.")
         return not (len(left) or self._editor.loading)
 
+    def _done(self, image: ImageRecord) -> Floats:
+        return finished_rectangles(self._session.project.database, image.id, for_every_class=True)
+
     def finish(self) -> None:
         if not (image := self._session.image) or self._sweep.seeking:
             return
         if self._sweep.cell:
             if self.finish_rectangle(np.array(self._sweep.cell.xyxy)):
                 self._sweep.step(1)
-        elif image.bounds.area > SWEPT_FROM_PX and not (image.problem or self._page.ground.whole):
+        elif image.bounds.area > SWEPT_FROM_PX and not (
+            image.problem or (self._done(image) == image.bounds.xyxy).all(1).any()
+        ):
             self._sweep.start()
         else:
             self._finish_image()
@@ -97,7 +103,7 @@ class Deciding:
     def finish_rectangle(self, xyxy: Floats) -> bool:
         if not (image := self._session.image) or not self._is_decided(window := Window.around(xyxy)):
             return False
-        if not is_covered(window, finished_rectangles(self._session.project.database, image.id)):
+        if not is_covered(window, self._done(image)):
             self._session.project.ground.mark_rectangle(image.id, window)
         self._editor.select(())
         return True

@@ -74,7 +74,7 @@ class Sweep(QObject):
         place = self.cells.index(self.cell) if self.cell else -1
         ahead = self.cells[place + 1 :] + self.cells[: place + 1] if step > 0 else self.cells[: max(place, 0)][::-1]
         cells = [cell for cell in ahead if cell not in self._empty]
-        done = finished_rectangles(self._session.project.database, image.id)
+        done = finished_rectangles(self._session.project.database, image.id, for_every_class=True)
         done = done[(done != image.bounds.xyxy).any(1) & (step > 0)]  # a finished image can be swept again
         self._seeking = task = self._session.run("", partial(first_to_see, image.source, cells, done))
         task.finished.connect(partial(self._arrive, task, step))
