@@ -240,6 +240,18 @@ def test_slices_of_a_partly_finished_image_keep_to_finished_ground(project, tmp_
     }
 
 
+def test_slices_of_a_swept_image_keep_their_splits_once_it_is_done(project, tmp_path):
+    image_id = add_labelled(project, lay_out(tmp_path, {"big.png": (128, 64)}) / "big.png", done=False)
+    for x, split in ((0, Split.TRAIN), (64, Split.VALIDATION)):
+        project.ground.mark_rectangle(image_id, Window(x, 0, x + 64, 64), split)
+    project.ground.mark_done([image_id])
+    out = export_labels(project, tmp_path / "out", "voc", slicing=Slicing(64)).folder
+    assert {path.relative_to(out).as_posix() for path in out.rglob("*.png")} == {
+        "train/JPEGImages/big_0_0_64_64.png",
+        "val/JPEGImages/big_64_0_128_64.png",
+    }
+
+
 def test_an_export_leaves_what_is_in_its_folder_alone(project, tmp_path):
     add_small_survey(project)
     lay_out(tmp_path, {"used/data.yaml": "mine", "empty/.hidden": "mine"})

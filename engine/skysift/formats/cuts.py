@@ -87,7 +87,7 @@ def plan_cuts(
         boxes = Boxes.join(source[image.id] for source in (labels, suggested) if image.id in source)
         boxes = replace(boxes, class_ids=np.array([places[id_] for id_ in boxes.class_ids.tolist()], int))
         own = patches.get(image.id, [])
-        in_parts = bool(own) and not slicing and all(patch.window != image.bounds for patch in own)
+        in_parts = bool(own) and not slicing and not any(patch.is_whole for patch in own)
         notes.add("Images done only in parts, which slices would keep as finished ground", in_parts, image.name)
         for cut in _cuts_of(image, boxes, own, splits.get(image.id), slicing):
             kind = "Photos" if cut.is_whole else "Slices"
@@ -112,14 +112,16 @@ def _cuts_of(
     split: Split | None,
     slicing: Slicing | None,
 ) -> Iterator[Cut]:
-    whole = next((patch for patch in patches if patch.window == image.bounds), None)
+    whole = next((patch for patch in patches if patch.is_whole), None)
     if not slicing or max(image.bounds.size_at(1)) <= slicing.side_px:
         yield Cut(image, image.bounds, _seen_in(image.bounds, boxes), split, bool(whole))
         return
     # Finished rectangles are sliced on their own, so that no slice of one takes in unfinished ground.
-    finished = [whole] if whole else patches
+    # A sweep ends by marking the whole image done, but the splits stay with its rectangles.
+    parts = [patch for patch in patches if not patch.is_whole]
+    finished = [whole] if whole and all(patch.split in (None, whole.split) for patch in parts) else parts
     windows = {w: (patch.split, True) for patch in finished for w in slicing.windows(patch.window)}
-    if not whole:
+    if finished is parts:
         ground = shapely.union_all([shapely.box(*patch.window.xyxy) for patch in finished])
         rest = (w for w in slicing.windows(image.bounds) if not ground.covers(shapely.box(*w.xyxy)))
         windows |= dict.fromkeys(rest, (split, False))
