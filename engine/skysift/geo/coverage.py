@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 import shapely
 
+from skysift.core.cache import recall, remember
 from skysift.core.window import Window
-from skysift.geo.cache import recall, remember
 from skysift.geo.evidence import Evidence
 from skysift.geo.placement import Placement
 from skysift.geo.registration import Registration

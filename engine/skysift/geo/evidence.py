@@ -47,7 +47,7 @@ def gather_evidence(project: Project, model: Model, min_score: float | None) -> 
         image_id = patch.image.id
         finished[image_id].append(patch.window)
         # The newest word on the whole image stands for all of it.
-        before = frozenset() if patch.window == patch.image.bounds else late.get(image_id, frozenset())
+        before = frozenset() if patch.is_whole else late.get(image_id, frozenset())
         late[image_id] = before | class_ids - patch.class_ids
         if boxes := suggestions.get(image_id):
             settled = patch.window.contains(boxes.centres_px) & np.isin(boxes.class_ids, list(patch.class_ids))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from skysift.core.arrays import Floats, Mask, Pixels
-from skysift.geo.cache import recall, remember
+from skysift.core.cache import recall, remember
 from skysift.imagery.reader import open_image
 from skysift.store.images import ImageRecord
 

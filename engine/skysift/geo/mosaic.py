@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 
 from skysift.core.arrays import Floats, Pixels
+from skysift.core.cache import recall, remember
 from skysift.core.errors import UnreadableImageError
 from skysift.core.progress import Progress
 from skysift.core.window import Window
-from skysift.geo.cache import recall, remember
 from skysift.geo.coverage import Shape, footprint
 from skysift.geo.placement import Placement
 from skysift.geo.registration import Registration

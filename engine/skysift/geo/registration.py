@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from skysift.core.arrays import Floats
+from skysift.core.cache import recall, remember
 from skysift.core.progress import Progress
 from skysift.geo.adjustment import adjust
-from skysift.geo.cache import recall, remember
 from skysift.geo.flights import Flight, find_flights
 from skysift.geo.footprints import reach_m
 from skysift.geo.frame import Frame

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
 from skysift.core.arrays import Floats
+from skysift.core.cache import recall, remember
 from skysift.core.errors import UnreadableImageError
 from skysift.core.progress import Progress
-from skysift.geo.cache import recall, remember
 from skysift.geo.features import Features, features_of, match
 from skysift.store.images import ImageRecord
 
