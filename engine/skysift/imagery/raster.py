@@ -45,7 +45,8 @@ class RasterReader(Reader):
                 f"{source.path}: {error.strerror or 'this is not a TIFF, or it is damaged'}"
             ) from error
         check_raster(source.path, dataset.width, dataset.height)
-        self.bands = Bands(dataset, source.bands)
+        with self._reading():
+            self.bands = Bands(dataset, source.bands)
         # Georeferencing describes the pixels as they are stored, and no GIS turns them.
         self.orientation = read_orientation(source.path) if dataset.transform.is_identity else Orientation()
         self._whole = Window(0, 0, dataset.width, dataset.height)
