@@ -15,7 +15,7 @@ from skysift.evaluation.comparison import compare
 from skysift.store.project import Project
 from skysift.training.events import Command, Result, Sampled
 from skysift.training.hardware import claim_hardware
-from skysift.training.launch import prepare, train
+from skysift.training.launch import execute, prepare, train
 from skysift.training.learner import Objective
 from skysift.training.muon import ITERATIONS, Muon
 from skysift.training.readiness import assess
@@ -201,3 +201,23 @@ def test_muon_steps_as_torchs_does_on_the_flattened_convolution():
         for optimiser in optimisers:
             optimiser.step()
     assert np.linalg.norm((ours.flatten(1) - theirs).detach()) < 0.05 * np.linalg.norm(theirs.detach())
+
+
+def test_a_class_renamed_during_a_run_is_still_the_new_models(project):
+    add_shapes(project)
+    card = prepare(project, tiny()).run.record.card
+    red, green = (known.id for known in project.classes.all())
+    project.classes.rename(red, "crimson")
+    assert project.classes.map_for(card).tolist() == [red, green]
+
+
+def test_a_run_that_cannot_begin_leaves_no_folder_and_can_be_retried(project, tmp_path):
+    add_shapes(project)
+    job = prepare(project, tiny())
+    (tmp_path / "shapes").rename(tmp_path / "away")
+    with pytest.raises(InputError, match="can be read"):
+        execute(job)
+    assert not list(project.runs_folder.iterdir())
+    (tmp_path / "away").rename(tmp_path / "shapes")
+    result = execute(job)
+    assert [run.result() for run in list_runs(project)] == [result]

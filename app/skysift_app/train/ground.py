@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from skysift.core.wording import some
 from skysift_app.shell.theme import swatch
 from skysift_app.shell.widgets import column, text
 
@@ -37,7 +38,7 @@ class GroundPanel(QWidget):
         held = f"{ready.validation_images:,} more kept back to judge the result"
         if not ready.validation_images:
             held = "none kept back, so the result will not be validated"
-        self.summary.setText(f"{ready.train_images:,} finished image{'s' * (ready.train_images != 1)}, with {held}.")
+        self.summary.setText(f"{some(ready.train_images, 'finished image')}, with {held}.")
         self.summary.setVisible(bool(ready.train_images))
         self.table.clear()
         for known in ready.classes:

@@ -123,9 +123,7 @@ class Runner(QObject):
             self._end()
 
     def _keep(self, run: Run, result: Result) -> None:
-        project = self._session.project
         self._made.append(result.model_id)
-        self._session.run("", lambda _: project.classes.link(run.record.card))
         self._session.models_changed.emit()
         self.finished.emit(run, result)
 

@@ -19,6 +19,14 @@ class Progressed:
     done: float
     total: float
     seconds_left: float | None
+    in_percent: bool = False
+
+    def __str__(self) -> str:
+        if self.in_percent:
+            return f"{self.stage} {self.done:.0f}%"
+        if self.total:
+            return f"{self.stage} {self.done:,.0f} of {self.total:,.0f}"
+        return f"{self.stage} {self.done:,.0f}" if self.done else f"{self.stage}…"
 
 
 @dataclass(frozen=True, slots=True)

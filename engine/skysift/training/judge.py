@@ -3,6 +3,8 @@
 import math
 import time
 
+import numpy as np
+
 from skysift.core.progress import Progress
 from skysift.models.catalogue import Catalogue
 from skysift.networks.builder import Network
@@ -34,7 +36,8 @@ class Judge:
 
         began_s = time.monotonic()
         first = (job.parent.card, load_network(job.parent)) if job.parent else (self._card, network)
-        self._parent_found = self._validation.search(*first, self._allowed_s)
+        wanted = np.array(record.parent_class_ids) >= 0 if job.parent else None
+        self._parent_found = self._validation.search(*first, self._allowed_s, wanted=wanted)
         took_s = time.monotonic() - began_s
         self._live_count = math.ceil(len(self._parent_found) / 3)
         self.live_cost_s = took_s / 3

@@ -78,7 +78,10 @@ def prepare(project: Project, settings: Settings, *, progress: Progress | None =
         if same and run.interrupted and run.ground() == ground:
             progress.notice(f"Going on with {run.name} from where it was interrupted.", good=True)
             return Job(run, patches, parent)
-    return Job(Run.create(project, record, ground), patches, parent)
+    run = Run(project.runs_folder / record.card.id, record)
+    run.create(ground)
+    project.classes.link(record.card)  # now, since a class may be renamed while the model trains
+    return Job(run, patches, parent)
 
 
 def reopen(project: Project, run: Run) -> Job:
@@ -90,6 +93,8 @@ def reopen(project: Project, run: Run) -> Job:
 def execute(job: Job, began_s: float | None = None, *, progress: Progress | None = None) -> Result:
     """Train. The time counts from `began_s`, by `time.time()`."""
     began_s = began_s or time.time()
+    if not job.run.folder.exists():  # it is being retried
+        job.run.create(ground_as_json(job.patches))
     try:
         with job.run.lock():
             from skysift.training.leader import lead
@@ -97,6 +102,10 @@ def execute(job: Job, began_s: float | None = None, *, progress: Progress | None
             return lead(job, began_s, progress or Progress())
     except Timeout:
         raise InputError(f"{job.run.name} is already being trained by another window or command.") from None
+    except BaseException:
+        if not (job.run.checkpoint_path.exists() or job.run.model_folder.exists()):
+            job.run.discard()
+        raise
 
 
 def _card(

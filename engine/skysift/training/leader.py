@@ -161,7 +161,8 @@ class Leader:
             self._progress.emit(self._trainer.feed.sample(self._trainer.upcoming))
         if self._seconds - self._reported_s > LEAST_POINT_S:
             self._reported_s, end_s = self._seconds, max(self._expected_s, self._seconds)
-            self._progress.emit(Progressed("Training", round(self._seconds), round(end_s), end_s - self._seconds))
+            percent = round(100 * self._seconds / end_s)
+            self._progress.emit(Progressed("Training", percent, 100, end_s - self._seconds, in_percent=True))
             if self._recent_s > self._expected_s / POINTS:
                 self._report_steps()
 

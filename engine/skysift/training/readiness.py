@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skysift.core.boxes import Boxes
+from skysift.core.wording import some
 from skysift.evaluation.truth import Truth
 from skysift.evaluation.validation_set import planned_patches
 from skysift.store.classes import ObjectClass
@@ -35,7 +36,7 @@ def assess_ground(project: Project, patches: Sequence[Patch]) -> Readiness:
     train, validation, bordering = ([p for p in patches if p.split == s] for s in (Split.TRAIN, Split.VALIDATION, None))
     classes, boxes, held = project.classes.all(), _count(train), _count(validation)
     warnings = [
-        f"Only {boxes[c.id]} box{'es' * (boxes[c.id] != 1)} of '{c.name}'. Label {FEW_BOXES} or more."
+        f"Only {some(boxes[c.id], 'box', 'boxes')} of '{c.name}'. Label {FEW_BOXES} or more."
         for c in classes
         if 0 < boxes[c.id] < FEW_BOXES
     ]

@@ -88,14 +88,11 @@ class Run:
     folder: Path
     record: Record
 
-    @classmethod
-    def create(cls, project: Project, record: Record, ground: bytes) -> "Run":
-        folder = project.runs_folder / record.card.id
-        with replacing(folder) as draft:
+    def create(self, ground: bytes) -> None:
+        with replacing(self.folder) as draft:
             draft.mkdir()
-            (draft / RECORD_FILE).write_text(record.model_dump_json(indent=2), "utf-8")
+            (draft / RECORD_FILE).write_text(self.record.model_dump_json(indent=2), "utf-8")
             (draft / GROUND_FILE).write_bytes(ground)
-        return cls(folder, record)
 
     @property
     def name(self) -> str:

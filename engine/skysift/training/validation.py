@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from skysift.core.arrays import Floats, Pixels
+from skysift.core.arrays import Floats, Mask, Pixels
 from skysift.core.boxes import Boxes, Detections
 from skysift.core.errors import UnreadableImageError
 from skysift.core.progress import Progress
@@ -53,7 +53,9 @@ class Sample:
         shuffled = (patches[index] for index in np.random.default_rng(0).permutation(len(patches)))
         self.pieces = [piece for patch in shuffled for piece in _pieces(patch, round(PIECE_PX / scale))]
 
-    def search(self, card: Card, network: Network, seconds: float, most: int | None = None) -> list[Detections]:
+    def search(
+        self, card: Card, network: Network, seconds: float, most: int | None = None, wanted: Mask | None = None
+    ) -> list[Detections]:
         """What the network finds on the first pieces: at least one, then more until the time is up."""
         if not self.pieces:
             return []
@@ -61,7 +63,7 @@ class Sample:
         detector = TileSearch(card, network.architecture.suppression, TorchBackend(network, self._hardware))
         for _, group in itertools.groupby(self.pieces[:most], lambda piece: piece.image.id):
             pieces = list(group)
-            scale = AutoScale.of(card).for_image(pieces[0].image.camera, pieces[0].image.bounds)
+            scale = AutoScale.of(card, wanted).for_image(pieces[0].image.camera, pieces[0].image.bounds)
             try:
                 with open_image(pieces[0].image.source) as reader:
                     for piece in pieces:
