@@ -16,10 +16,11 @@ from skysift.store.database import Database
 from skysift.store.schema.labelling import class_links, classes, finished, labels, rejections
 from skysift.store.settling import settle_model
 
-# Okabe and Ito's colour-blind-safe set, then colours from Paul Tol's light and vibrant sets.
+# Okabe and Ito's colour-blind-safe set, colours from Paul Tol's light and vibrant sets, and cyan. Dark blue comes
+# last, since it hardly shows on vegetation and shadow.
 PALETTE = (
     "#F0E442", "#E69F00", "#CC79A7", "#56B4E9", "#009E73", "#D55E00",
-    "#FFAABB", "#99DDFF", "#EE3377", "#BBCC33", "#0072B2", "#DDDDDD",
+    "#FFAABB", "#99DDFF", "#EE3377", "#BBCC33", "#00FFFF", "#0072B2",
 )  # fmt: skip
 UNMAPPED = -1
 
