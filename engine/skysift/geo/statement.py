@@ -65,7 +65,7 @@ def _ground(counted: FlightCount) -> dict[str, str]:
 
 def _recall(count: Count) -> str:
     if count.recall is None:
-        return "How many objects the model misses is unknown until it has searched validation photos that you labelled."
+        return "How many objects the model misses is unknown until it has searched labelled validation photos."
     subject = f"The validation recall of {count.model.card.name} at score {count.threshold:g}"
     return f"{subject} is {count.recall:.0%}: it missed {1 - count.recall:.0%} of the objects in the validation set."
 
