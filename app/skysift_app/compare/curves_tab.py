@@ -14,8 +14,8 @@ from skysift.evaluation.provenance import keep_threshold
 from skysift.evaluation.scoring import best_threshold
 from skysift_app.compare.chooser import COLOURS, LETTERS
 from skysift_app.compare.matrix import Matrix
-from skysift_app.compare.plots import Plot, bars, card
 from skysift_app.compare.tab import Choices, Tab
+from skysift_app.shell.plots import Plot, bars, card
 from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
 
 if TYPE_CHECKING:

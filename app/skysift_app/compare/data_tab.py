@@ -12,8 +12,8 @@ from skysift.evaluation.dataset import DatasetFacts, describe_dataset
 from skysift.store.history import Change
 from skysift_app.compare.chooser import COLOURS
 from skysift_app.compare.comparer import JUDGED_BY
-from skysift_app.compare.plots import Plot, bars, card
 from skysift_app.compare.tab import Tab
+from skysift_app.shell.plots import Plot, bars, card
 from skysift_app.shell.widgets import EmptyState, column, frame, text
 
 if TYPE_CHECKING:

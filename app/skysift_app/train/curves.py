@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skysift.training.events import Point
 from skysift_app.shell import theme
+from skysift_app.shell.plots import Plot
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
 PLOTS = {
@@ -28,21 +29,14 @@ class Curves(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.points: list[Point] = []
-        self.plots, self.lines = dict[str, pg.PlotWidget](), dict[str, pg.PlotDataItem]()
+        self.plots, self.lines = dict[str, Plot](), dict[str, pg.PlotDataItem]()
         self._overlays: Sequence[tuple[str, Sequence[Point]]] = ()
         self._latest = {title: text("", "heading") for title in PLOTS}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         for place, title in enumerate(PLOTS):
-            plot = self.plots[title] = pg.PlotWidget(background=None, enableMenu=False)
-            plot.setMouseEnabled(False, False)
-            plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-            plot.hideButtons()
-            plot.showGrid(y=True, alpha=0.15)
+            plot = self.plots[title] = Plot()
             plot.getAxis("left").setWidth(AXIS_PX)
-            plot.getAxis("left").setStyle(maxTickLevel=0)
-            plot.getAxis("bottom").setStyle(maxTickLevel=0)
             plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{v // 60:.0f}:{v % 60:02.0f}" for v in values]
             card = column(
                 row(text(title, "muted"), STRETCH, self._latest[title]), plot, margin=10, spacing=2, grow=plot
@@ -70,17 +64,12 @@ class Curves(QWidget):
         super().changeEvent(event)
 
     def _redraw(self) -> None:
-        colours = theme.current()
         for title, plot in self.plots.items():
             plot.clear()
-            plot.setBackground(colours.panel)
-            for side in ("left", "bottom"):
-                plot.getAxis(side).setPen(colours.border)
-                plot.getAxis(side).setTextPen(colours.muted)
             for place, name in enumerate(PLOTS[title]):
                 for colour, points in self._overlays:
                     _line(plot, name, colour, place).setData(*_series(points, name))
-                self.lines[name] = _line(plot, name, colours.accent, place)
+                self.lines[name] = _line(plot, name, theme.current().accent, place)
         self._update()
 
     def _update(self) -> None:
@@ -97,7 +86,7 @@ class Curves(QWidget):
             self._latest[title].setText(" / ".join(latest))
 
 
-def _line(plot: pg.PlotWidget, name: str, colour: str, place: int) -> pg.PlotDataItem:
+def _line(plot: Plot, name: str, colour: str, place: int) -> pg.PlotDataItem:
     pen = pg.mkPen(QColor(colour), width=2, style=Qt.PenStyle.DashLine if place else Qt.PenStyle.SolidLine)
     dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour} if name in SCORES else {}
     return plot.plot(pen=pen, antialias=True, **dots)
