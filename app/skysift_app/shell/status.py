@@ -10,8 +10,7 @@ from skysift_app.shell.widgets import button, duration, row, text
 def _describe(task: Task) -> str:
     if not (at := task.progressed):
         return f"{task.title}…"
-    count = f" {at.done:,.0f} of {at.total:,.0f}" if at.total else f" {at.done:,.0f}" if at.done else "…"
-    return at.stage + count + (f", {duration(at.seconds_left)} left" if at.seconds_left else "")
+    return str(at) + (f", {duration(at.seconds_left)} left" if at.seconds_left else "")
 
 
 class JobStatus(QWidget):
