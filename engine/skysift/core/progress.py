@@ -42,7 +42,8 @@ class Progress:
 
     def __init__(self, listener: Callable[[object], None] | None = None) -> None:
         self._listener = listener
-        self._stage, self._began_s, self._done_at_start, self._reported_s = "", 0.0, 0.0, 0.0
+        self._stage, self._done_at_start, self._reported_s = "", 0.0, 0.0
+        self._began_s: float | None = None
         self.cancelled = threading.Event()
         self.inbox: queue.Queue[object] = queue.Queue()
 
@@ -61,12 +62,17 @@ class Progress:
         """Report a position, or raise Cancelled. A total of 0 means that the end is not known."""
         self.check()
         now_s = time.monotonic()
-        if stage != self._stage or done <= self._done_at_start:
-            self._stage, self._began_s, self._done_at_start = stage, now_s, done
-        elif done != total and now_s - self._reported_s < REPORT_INTERVAL_S:
+        gained, left_s = done - self._done_at_start, None
+        if stage != self._stage or gained < 0:
+            self._stage, self._began_s, self._done_at_start = stage, None, done
+        elif gained and self._began_s is None:
+            # The first item pays for starting up, so the pace is measured from its end.
+            self._began_s, self._done_at_start = now_s, done
+        elif gained and done != total and now_s - self._reported_s < REPORT_INTERVAL_S:
             return
-        self._reported_s, gained = now_s, done - self._done_at_start
-        left_s = (now_s - self._began_s) * (total - done) / gained if gained and total else None
+        elif gained and total and self._began_s is not None:
+            left_s = (now_s - self._began_s) * (total - done) / gained
+        self._reported_s = now_s
         self.emit(Progressed(stage, done, total, left_s))
 
     def track(self, stage: str, items: Collection[T]) -> Iterator[T]:
