@@ -145,7 +145,7 @@ class Editor(QObject):
             self.select(job())
         else:
             self.select(())
-            self._session.run("Saving", lambda _: job())
+            self._session.edit("Saving", job)
 
     def _edit(self, description: str, change: Callable[[Ints], object] = len) -> None:
         """Change the selection, given as label ids in its own order. Editing a suggestion accepts it."""

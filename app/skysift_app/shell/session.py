@@ -55,6 +55,7 @@ class Session(QObject):
         self.classes = project.classes.all()
         self.image: ImageRecord | None = None
         self.tasks: list[Task] = []
+        self._last_edit: ThreadTask | None = None
         self._committed.connect(self._hear, Qt.ConnectionType.QueuedConnection)
         project.database.listeners.append(self._committed.emit)
         self._start_model(project.default_model)
@@ -124,6 +125,23 @@ class Session(QObject):
     def run(self, title: str, job: Callable[[Progress], object]) -> ThreadTask:
         """Start a job on a thread. With a title it shows in the status bar. A failure offers Retry."""
         return self._start(self._watch(ThreadTask(title, job)))
+
+    @property
+    def editing(self) -> ThreadTask | None:
+        """The last of the edits that are still being written."""
+        return self._last_edit if self._last_edit and self._last_edit.running else None
+
+    def edit(self, title: str, job: Callable[[], object]) -> ThreadTask:
+        """`run` for an undo step. It waits for earlier ones, so that the history is in the operator's order."""
+        earlier = self.editing
+
+        def in_turn(_: Progress) -> object:
+            if earlier:
+                earlier.wait()
+            return job()
+
+        self._last_edit = self.run(title, in_turn)
+        return self._last_edit
 
     def spawn(self, title: str, function: str, *arguments: object) -> ProcessTask:
         """The same, in a process of its own: see Worker."""

@@ -69,6 +69,9 @@ class ThreadTask(Task):
 
     def close(self) -> None:
         super().close()
+        self.wait()
+
+    def wait(self) -> None:
         self._thread.join()
 
 

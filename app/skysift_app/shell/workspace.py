@@ -89,9 +89,10 @@ class Workspace(QWidget):
         step, doing, done = (database.redo, "Redoing", "Redid") if redo else (database.undo, "Undoing", "Undid")
         if self._reversing and self._reversing.running:
             self.status_changed.emit(f"{self._reversing.title} is still under way")
-        elif database.next_step_exceeds(QUICK_STEP_ROWS, redo=redo):
-            self._reversing = self.session.run(doing, lambda _: step())
-            self._reversing.finished.connect(lambda result: self._report(done, result))
+        elif (large := database.next_step_exceeds(QUICK_STEP_ROWS, redo=redo)) or self.session.editing:
+            task = self.session.edit(doing, step)
+            task.finished.connect(lambda result: self._report(done, result))
+            self._reversing = task if large else None
         else:
             self._report(done, step())
 
