@@ -1,19 +1,26 @@
 """The Review page and the Label page's assisting tools, through the real window."""
 
+import threading
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog
 
 from driving import LEFT, NO_MODIFIER, WAIT_MS, click, drag, on_screen, open_page, press, push
 from labelling import open_label_page, suggest
 from skysift.assist import sam_files
-from skysift.core.boxes import Boxes
+from skysift.assist.similar import similar_id
+from skysift.core.boxes import Boxes, Detections
 from skysift.core.overlap import iou
 from skysift.demo.survey import SurveyPlan, render_survey
+from skysift.models.card import Card
 from skysift.store.intake import add_imagery
+from skysift.store.suggestions import Search
 from support import add_noise_photos
+
+needs_sam = pytest.mark.skipif(not find_spec("transformers"), reason="the sam extra is not installed")
 
 
 def settle(page, qtbot):
@@ -77,6 +84,78 @@ def test_a_screenful_is_decided_by_its_exceptions_and_undone(window, qtbot, crow
     settle(page, qtbot)
     assert counts(page) == {"van": 2}
     assert (len(page.sheet.undecided), page.sheet.grid.screenful.start) == (94, 0)
+
+
+def test_undo_takes_back_the_last_decision_even_before_it_is_written(window, qtbot, crowded):
+    page, free = open_review(window, qtbot, crowded), threading.Event()
+    press(window, "Return")
+    settle(page, qtbot)
+    page.session.edit("", lambda: free.wait(WAIT_MS / 1000))
+    press(window, "5", "6", "9", "Ctrl+Z", "Ctrl+Z", "1")
+    free.set()
+    settle(page, qtbot)
+    assert counts(page) == {"car": 1, "van": 1, "pedestrian": 1}
+    assert page.sheet.undecided[:3].tolist() == [2, 3, 5]
+
+
+@pytest.mark.parametrize("by_key", [True, False])
+def test_a_crop_opens_in_its_photo_with_its_box_selected(window, qtbot, crowded, by_key):
+    page = open_review(window, qtbot, crowded)
+    grid, deck = page.sheet.grid, page.sheet.tally.deck
+    place = next(place for place in range(2, 9) if deck.image_ids[page.sheet.rows[place]] == 2)
+    if by_key:
+        press(window, *["Right"] * place, "E")
+    else:
+        point = grid.viewport().mapTo(window, grid.place_of(place).center())
+        QTest.mouseDClick(window.windowHandle(), LEFT, NO_MODIFIER, point)
+    label = window.workspace.pages["label"]
+    qtbot.waitUntil(lambda: len(label.editor.selected) == 1, timeout=WAIT_MS)
+    assert label.isVisible() and page.session.image.id == 2 and not len(grid.selected)
+    assert np.array_equal(label.editor.selected.xyxy[0], deck.boxes.xyxy[page.sheet.rows[place]])
+    press(window, "Return", "Ctrl+2")
+    settle(page, qtbot)
+    assert (counts(page), len(page.sheet.undecided)) == ({"car": 1}, 95)
+
+
+def test_discarding_look_alikes_rejects_nothing(window, qtbot, crowded):
+    bus = crowded.classes.named("bus").id
+    card = Card(id=similar_id(bus), name="Like bus", architecture="", classes=["bus"])
+    found = Detections(np.array([(5.0, 5, 15, 15), (45, 5, 55, 15)]), np.full((2, 1), 0.5))
+    crowded.classes.link(card)
+    crowded.suggestions.store(1, card, found, Search(0, 1))
+    page = open_review(window, qtbot, crowded)
+    page.top.tabs.setCurrentIndex(1)
+    settle(page, qtbot)
+    press(window, "Return")
+    page.commands["review.discard"].trigger()
+    settle(page, qtbot)
+    assert (counts(page), page.empty.title.text()) == ({"bus": 1}, "No look-alikes are waiting")
+    suggestions = page.session.project.suggestions
+    suggestions.store(1, card, found, Search(0, 1))
+    assert (len(suggestions.on(1, card.id)), len(suggestions.on(1, page.session.model.card.id))) == (1, 48)
+
+
+def test_doubts_are_mended_or_left_from_the_page(window, qtbot, project):
+    (image_id,), car, bus = add_noise_photos(project, 1), *(project.classes.named(n).id for n in ("car", "bus"))
+    xyxy = np.array([(x, 10, x + 30, 40) for x in (10, 70, 130, 190)])
+    suggest(project, image_id, xyxy)
+    project.labels.add(image_id, Boxes.of([xyxy[1], xyxy[2], xyxy[2] + 1, (185, 5, 226, 46)], [bus, car, car, car]))
+    project.ground.mark_done([image_id])
+    page = open_review(window, qtbot, project)
+    page.top.tabs.setCurrentIndex(3)
+    settle(page, qtbot)
+    captions = [page.sheet.look(place).caption for place in page.sheet.undecided]
+    assert captions == ["Missed car?", "Is it car?", "Duplicate car?", "Loose car?"]
+    press(window, "Shift+Return")
+    settle(page, qtbot)
+    labels = page.session.project.labels
+    assert counts(page) == {"car": 4} and sorted(labels.on(image_id).xyxy.tolist()) == xyxy.tolist()
+    press(window, "Ctrl+Z")
+    qtbot.waitUntil(lambda: len(page.sheet.undecided) == 4, timeout=WAIT_MS)
+    settle(page, qtbot)
+    press(window, "Shift+Del", "R")
+    settle(page, qtbot)
+    assert (counts(page), page.empty.title.text()) == ({"car": 3, "bus": 1}, "No label looks doubtful")
 
 
 def test_new_suggestions_wait_behind_a_button_while_crops_are_undecided(window, qtbot, crowded):
@@ -193,9 +272,22 @@ def test_next_most_useful_photo_leads_on_after_each_is_done(window, qtbot, proje
     assert page.session.image.id == 1  # the furthest from the one that is done
 
 
-@pytest.mark.skipif(not find_spec("transformers"), reason="the sam extra is not installed")
-def test_sam_is_offered_and_not_downloaded_unasked(window, qtbot, crowded):
+@needs_sam
+def test_sam_is_downloaded_only_when_asked_and_a_failure_names_the_way_out(window, qtbot, crowded, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     page = open_label_page(window, qtbot, crowded)
     press(window, "Shift+C")
     assert window.banner.offer.text() == "Download 156 MB"
     assert not sam_files.download_folder().exists() and not page.assist.clicking
+    push(window.banner.offer)
+    qtbot.waitUntil(lambda: "Use SAM 2.1 from a folder" in window.banner.words.text(), timeout=WAIT_MS)
+    assert window.banner.offer.text() == "Retry" and not page.assist.clicking
+
+
+@needs_sam
+def test_a_folder_without_sam_is_refused(window, qtbot, crowded, monkeypatch, tmp_path):
+    page = open_label_page(window, qtbot, crowded)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    with qtbot.captureExceptions() as raised:
+        page.commands["assist.sam_folder"].trigger()
+    assert "needs config.json and model.safetensors" in str(raised[0][1]) and not page.assist.clicking

@@ -7,6 +7,7 @@ clicks; the ratio is also given with a drag as one.
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -58,6 +59,15 @@ def effort(title, survey, min_iou, min_score):
     print(f"{len(overlaps):,} labels match at a mean IoU of {overlaps.mean():.2f}; {unmatched} unmatched; {done} done")
 
 
+def first_photos(data, count, parent):
+    """A copy of a set with only its first photos and their label files."""
+    photos = sorted((data / "images").iterdir())
+    left_out = {photo.stem for photo in photos[count:]}
+    return shutil.copytree(
+        data, parent / "data" / data.name, ignore=lambda _, names: [n for n in names if Path(n).stem in left_out]
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
@@ -65,10 +75,13 @@ def main():
     parser.add_argument("--iou", type=float, default=0.5, help="the overlap at which the operator takes a box")
     parser.add_argument("--score", type=float, help="the working score, if not the model's own")
     parser.add_argument("--sam", type=Path, help="a folder with SAM 2.1, to measure its clicks too")
+    parser.add_argument("--photos", type=int, help="use only this many of each set, for a quick trial")
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory() as parent:
         os.environ["SKYSIFT_HOME"] = parent
         drone, thermal = (DATA / name for name in SETS[chosen.set])
+        if chosen.photos:
+            drone, thermal = (first_photos(data, chosen.photos, Path(parent)) for data in (drone, thermal))
         surveys = {"VisDrone": (prepare(drone, Path(parent)), ("car", "pedestrian", "motor", "van"))}
         create_application()
         if "effort" in chosen.parts:

@@ -2,6 +2,7 @@
 
 import html
 import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -29,6 +30,8 @@ from skysift_app.shell import theme
 from skysift_app.shell.session import Session
 
 GAP = 8
+DRAWING_S = 0.016
+"""A frame spends this long on new cells, and leaves the rest to the next."""
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
@@ -54,7 +57,7 @@ class CropGrid(QAbstractScrollArea):
         self._selected: Mask = np.zeros(0, bool)
         self.current = self._anchor = self.columns = self._lines = 1
         self._before_drag: Mask | None = None
-        self._drawn: dict[object, QPixmap] = {}
+        self._drawn: dict[int, tuple[object, QPixmap]] = {}
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -168,19 +171,25 @@ class CropGrid(QAbstractScrollArea):
         rows, colours, before, self._drawn = self.screenful, theme.current(), self._drawn, {}
         keys, side, ratio = list(map(self._key, rows)), self.place_of(0).width(), self.devicePixelRatioF()
         self.store.want(keys, self._keys[rows.stop :])
+        left_s = DRAWING_S
         with QPainter(self.viewport()) as painter:
             painter.fillRect(self.viewport().rect(), QColor(colours.canvas))
             for row, key, corner in zip(rows, keys, self._corners(rows).tolist(), strict=True):
                 crop, look, selected = self.store.get(key), self._look(row), bool(self._selected[row])
                 cell = Cell(side, ratio, colours, selected, selected and self._picking, key[0] in self.store.problems)
-                state = row, cell, look, crop is None
-                if (drawn := before.get(state)) is None:
-                    drawn = cell.draw(Window(*key[1:]), crop, self._xyxy[row], look)
-                self._drawn[state] = drawn
-                painter.drawPixmap(corner[0] - RIM, corner[1] - RIM, drawn)
+                state, drawn = (cell, look, crop is None), before.get(row)
+                if left_s > 0 and (drawn is None or drawn[0] != state):
+                    began_s = time.perf_counter()
+                    drawn = state, cell.draw(Window(*key[1:]), crop, self._xyxy[row], look)
+                    left_s -= time.perf_counter() - began_s
+                if drawn:
+                    self._drawn[row] = drawn
+                    painter.drawPixmap(corner[0] - RIM, corner[1] - RIM, drawn[1])
             if self.current in rows and self.hasFocus():
                 painter.setPen(QColor(colours.text))
                 painter.drawRect(self.place_of(self.current).adjusted(-RIM - 1, -RIM - 1, RIM, CAPTION_HEIGHT + 1))
+        if left_s <= 0:
+            self.refresh()
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (row := self._row_at(event.pos())) is not None:

@@ -54,11 +54,11 @@ class Dealer(QObject):
 
     def load(self, source: Source, *, by_object: bool) -> None:
         session = self._session
-        query = Query(session.project, session.model, session.min_score, by_object)
+        query, editing = Query(session.project, session.model, session.min_score, by_object), session.editing
 
         def job(progress: Progress) -> tuple[Deck, Ints]:
-            with session.project.database.writing():
-                pass  # wait for a decision that is being written
+            if editing:
+                editing.wait()
             deck = source.load(query, progress)
             return deck, deck.sections
 

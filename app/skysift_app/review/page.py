@@ -173,8 +173,10 @@ class ReviewPage(Page):
 
     def discard_look_alikes(self) -> None:
         """Forget those of the class in view without rejecting them."""
-        for class_id in [self.side.class_id] if self.side.class_id else [known.id for known in self.session.classes]:
-            self.session.project.suggestions.forget(model_id=similar_id(class_id))
+        class_ids = [self.side.class_id] if self.side.class_id else [known.id for known in self.session.classes]
+        forget = self.session.project.suggestions.forget
+        # In turn, or a look-alike whose acceptance is still being written would be lost.
+        self.session.edit("", lambda: [forget(model_id=similar_id(class_id)) for class_id in class_ids])
         self._look_alikes_changed()
 
     def _look_alikes_changed(self) -> None:

@@ -109,7 +109,6 @@ class Sheet(QObject):
         if len(changeable := rows[tally.open[rows] | kept]):
             tally.mark(changeable, accept=accept, class_id=class_id)
             self._move_on()
-            self.grid.viewport().repaint()  # now, because drawing is several times slower beside the writing thread
             tally.write(changeable, accept=accept, class_id=class_id)
             return
         if len(rows):

@@ -47,7 +47,7 @@ class Tally(QObject):
     def write(self, rows: Ints, *, accept: bool, class_id: int | None) -> None:
         self.writing += 1
         write = partial(self.deck.accept, rows, class_id) if accept else partial(self.deck.reject, rows)
-        self._session.run("", lambda _: write()).ended.connect(self._written)
+        self._session.edit("", write).ended.connect(self._written)
         self.changed.emit()
 
     def _written(self) -> None:
