@@ -16,6 +16,7 @@ from skysift.assist.usefulness import most_useful
 from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.overlap import iou
+from skysift.core.progress import Notice, Progress
 from skysift.demo.survey import SurveyPlan, render_survey
 from skysift.evaluation.validation_set import planned_validation
 from skysift.store.intake import add_imagery
@@ -92,6 +93,14 @@ def test_find_similar_suggests_a_class_that_the_model_does_not_know_and_honours_
     find_similar(project, buoy)
     again = project.suggestions.on(int(deck.image_ids[best[0]]), similar_id(buoy))
     assert len(again) and iou(again.xyxy, deck.boxes.xyxy[best[0]]).max() < 0.5
+
+
+@pytest.mark.parametrize("tiny", [True, False])
+def test_find_similar_warns_of_tiny_examples_that_the_model_cannot_see(project, tmp_path, tiny):
+    rings, buoy, events = add_buoy_photos(project, tmp_path), project.classes.add("buoy"), []
+    project.labels.add(1, Boxes.of([(x, 1, x + 4, 5) for x in (1, 11, 21)] if tiny else rings[1][:3], buoy))
+    find_similar(project, buoy, progress=Progress(events.append))
+    assert any("too small or faint" in event.message for event in events if isinstance(event, Notice)) == tiny
 
 
 def test_find_similar_without_examples_says_what_to_do(project):

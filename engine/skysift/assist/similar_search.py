@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skysift.assist.features import FeatureMap, FeatureMaps, scale_for
+from skysift.assist.features import CELL_PX, FeatureMap, FeatureMaps, scale_for
 from skysift.assist.likeness import Whitening, unit
 from skysift.assist.similar import Examples, LookAlikes
 from skysift.core.arrays import Floats, Ints
@@ -20,6 +20,10 @@ BACKGROUND_PHOTOS, BACKGROUND_PLACES, PLACES_A_TILE = 12, 200, 150
 MIN_LIKENESS, MIN_SHARE_OF_EXAMPLES = 0.15, 0.3
 DETECTOR_WEIGHT, PLACE_PENALTY, SIZE_PENALTY = 3.0, 0.7, 0.1
 SAME_OBJECT_IOU, WITHIN_PROPOSAL, WITHIN_PLACE = 0.4, 0.8, 0.3
+FAINT_EXAMPLES = (
+    "Most of the examples are too small or faint for the model to see. If the look-alikes are poor, box some larger, "
+    "clearer ones, select them, and find similar again."
+)
 
 
 class Matcher:
@@ -39,6 +43,8 @@ class Matcher:
         if not described:
             raise InputError("The photos that hold the examples cannot be read.")
         self._trust, self._whiten = float(np.mean(proposed)), Whitening.of(self._background(list(examples.wanted)))
+        if self._trust < 0.5 and np.sqrt(self._size_px.prod()) < 2 * CELL_PX:
+            progress.notice(FAINT_EXAMPLES)
         self._wanted = self._whiten(np.concatenate(described))
         self._mean = unit(self._wanted.mean(0))
         unwanted = [self._whiten(features.describe(xyxy)) for features, xyxy in self._maps_under(examples.unwanted)]
