@@ -43,6 +43,8 @@ def similar_rates(folder, survey, name):
         true_id, class_id = project.classes.named(name).id, project.classes.add(f"unknown {name}")
         truth = {id_: boxes[boxes.class_ids == true_id] for id_, boxes in survey.truth.items()}
         image_ids = np.repeat(list(truth), [len(boxes) for boxes in truth.values()])
+        if len(image_ids) <= EXAMPLES:
+            return "too few objects"
         chosen = np.random.default_rng(0).permutation(len(image_ids))[:EXAMPLES]
         project.labels.add(image_ids[chosen], Boxes.of(Boxes.join(truth.values()).xyxy[chosen], class_id))
         rounds = []

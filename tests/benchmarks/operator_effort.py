@@ -61,7 +61,7 @@ def effort(title, survey, min_iou, min_score):
 
 def first_photos(data, count, parent):
     """A copy of a set with only its first photos and their label files."""
-    photos = sorted((data / "images").iterdir())
+    photos = sorted(data.rglob("*.jpg"))
     left_out = {photo.stem for photo in photos[count:]}
     return shutil.copytree(
         data, parent / "data" / data.name, ignore=lambda _, names: [n for n in names if Path(n).stem in left_out]

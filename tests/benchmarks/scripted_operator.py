@@ -108,12 +108,13 @@ class Operator:
         self._reject_uncovered(page)
 
     def _select(self, page, label):
-        """Clicking again in one place goes through the boxes there."""
+        """Clicking again in one place goes through the boxes there. Failing that, try another part of the box."""
         for attempt in range(40):
             if page.editor.selected.ids.tolist() == label.ids.tolist():
                 return
             if attempt % 4 == 0:
-                point_px = aim(label.xyxy[0], self._random)
+                xyxy = label.xyxy[0]
+                point_px = self._random.uniform(xyxy[:2], xyxy[2:]) if attempt else aim(xyxy, self._random)
             self.counts["clicks"] += 1
             driving.click(page.view, point_px, Qt.KeyboardModifier.ControlModifier)
         raise AssertionError("a label could not be selected")
