@@ -136,9 +136,9 @@ def test_discarding_look_alikes_rejects_nothing(window, qtbot, crowded):
 
 
 def test_doubts_are_mended_or_left_from_the_page(window, qtbot, project):
-    (image_id,), car, bus = add_noise_photos(project, 1), *(project.classes.named(n).id for n in ("car", "bus"))
-    xyxy = np.array([(x, 10, x + 30, 40) for x in (10, 70, 130, 190)])
+    (image_id,), xyxy = add_noise_photos(project, 1), np.array([(x, 10, x + 30, 40) for x in (10, 70, 130, 190)])
     suggest(project, image_id, xyxy)
+    car, bus = (project.classes.named(name).id for name in ("car", "bus"))
     project.labels.add(image_id, Boxes.of([xyxy[1], xyxy[2], xyxy[2] + 1, (185, 5, 226, 46)], [bus, car, car, car]))
     project.ground.mark_done([image_id])
     page = open_review(window, qtbot, project)

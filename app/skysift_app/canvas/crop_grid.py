@@ -30,7 +30,7 @@ from skysift_app.shell import theme
 from skysift_app.shell.session import Session
 
 GAP = 8
-DRAWING_S = 0.016
+DRAWING_S = 0.008
 """A frame spends this long on new cells, and leaves the rest to the next."""
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 

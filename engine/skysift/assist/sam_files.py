@@ -32,7 +32,7 @@ def download(*, progress: Progress) -> Path:
     for name in progress.track("Downloading SAM 2.1", FILES):
         try:
             hf_hub_download(REPOSITORY, name, local_dir=download_folder())
-        except OSError as error:
+        except Exception as error:  # a broken transfer raises the errors of whichever HTTP library the hub uses
             raise InputError(
                 f"{REPOSITORY} could not be downloaded from Hugging Face. Check the connection and the disk space, "
                 "or copy it from another computer and choose Assist > Use SAM 2.1 from a folder."
