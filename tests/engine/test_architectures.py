@@ -76,7 +76,7 @@ def test_the_size_shown_is_the_networks_own(name, monkeypatch):
     assert architecture.parameters_m == round(count_parameters(network) / 1e6, 2)
     assert architecture.gflops == pytest.approx(16 * count_gflops(network), rel=0.03, abs=0.9)
     assert architecture.purpose and architecture.cost
-    assert architecture.needs_gpu == architecture.expert == (architecture.starts_from is None)
+    assert ("needs a GPU" in architecture.cost) == architecture.expert == (architecture.starts_from is None)
 
 
 @pytest.mark.parametrize(

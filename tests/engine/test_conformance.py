@@ -71,7 +71,7 @@ def trained(project, folder, name):
     path, steps, recipe = folder / "mine.yaml", 80, PLAIN
     if name == "a user's own":
         path.write_text(USERS_OWN)
-    elif load_architecture(name).needs_gpu:
+    elif load_architecture(name).expert:
         path.write_text(f"{{base: {name}, width: 0.125, depth: 0.2}}")  # every kind of block, but few and narrow
     else:
         path, steps, recipe = name, 30, FROM_A_PARENT

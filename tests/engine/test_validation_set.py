@@ -112,3 +112,19 @@ def test_a_class_added_later_is_taught_once_a_swept_mosaic_is_done_again(project
     project.ground.mark_done([mosaic])
     assert len(finished_rectangles(project.database, mosaic, for_every_class=True)) == 11
     assert {patch.split for patch in project.ground.patches() if boat in patch.class_ids} >= set(Split)
+
+
+def test_ground_that_was_trained_on_stays_out_of_validation_when_a_mosaic_is_swept_again(project):
+    (mosaic,) = add_unseen_images(project, ["mosaic.tif"], 30_000, 1000)
+
+    def sweep(side_px):
+        for left in range(0, 30_000, side_px):
+            project.ground.mark_rectangle(mosaic, Window(left, 0, left + side_px, 1000))
+        assign_splits(project)
+        return [[patch.window for patch in project.ground.patches(split)] for split in Split]
+
+    trained, _ = sweep(1000)
+    project.ground.reopen([mosaic])
+    _, validation = sweep(500)
+    assert validation
+    assert not any((old & new).area for old, new in itertools.product(trained, validation))

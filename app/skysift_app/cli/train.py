@@ -59,11 +59,12 @@ def train(
             for warning in assess(opened).warnings:
                 progress.notice(warning)
         result = execute(job, began_s, progress=progress)
-    with Project(project, read_only=not use) as opened:
+    with Project(project, read_only=True) as opened:
         model = opened.models.find(result.model_id)
         typer.echo(f"Trained {model.card.name} in {result.steps} steps. {result.verdict}")
         typer.echo(f"Suggested threshold {result.threshold:.2f}. {model.card.terms}".strip())
-        if use:
+    if use:
+        with Project(project) as opened:
             typer.echo(_use_unless_worse(opened, model))
 
 

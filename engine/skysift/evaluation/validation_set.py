@@ -76,7 +76,7 @@ def how_chosen(project: Project) -> str:
 def planned_validation(project: Project) -> set[int]:
     """The ids of the photos, finished or not, that are in the validation set or meant for it. Writes nothing."""
     survey = _Survey(project, project.ground.patches())
-    return {survey.views[row].image.id for row in np.flatnonzero(survey.plan) if row not in survey.rectangles}
+    return {survey.views[row].image.id for row in survey.photo_rows if survey.plan[row]}
 
 
 class _Survey:
@@ -91,11 +91,15 @@ class _Survey:
             if not patch.is_whole and (is_orthomosaic(patch.image) or patch.split != known.get(patch.image.id))
         }
         parts = [patch for patch in patches if patch.image.id in in_parts]
-        photos = [image for image in project.images.all() if image.id not in in_parts and image.bounds.area]
+        images, former = {image.id: image for image in project.images.all()}, project.ground.reopened_rectangles()
+        photos = [image for image in images.values() if image.id not in in_parts and image.bounds.area]
         self.views = [View(patch.image, patch.window) for patch in parts] + [View(p, p.bounds) for p in photos]
         self.rectangles = {row: patch.id for row, patch in enumerate(parts)}
-        self.finished = np.array([view.image.id in done for view in self.views], bool)
+        self.photo_rows = range(len(parts), len(self.views))
+        self.finished = np.array([view.image.id in done for view in self.views] + [False] * len(former), bool)
+        self.views += [View(images[image_id], window) for image_id, window, _ in former]
         splits = [patch.split for patch in parts] + [known.get(photo.id) for photo in photos]
+        splits += [split for *_, split in former]
         self.train = np.array([split == Split.TRAIN for split in splits], bool)
         self.validation = np.array([split == Split.VALIDATION for split in splits], bool)
         self.ground: SharedGround = shared_ground(self.views)

@@ -45,7 +45,6 @@ class Architecture(BaseModel):
     gflops: float | None = None
     """At 640 x 640 px. Both figures are for ten classes, and only for showing."""
     expert: bool = False
-    needs_gpu: bool = False
     starts_from: str | None = None
     """The bundled model whose weights fit it. With none, it trains from scratch."""
     depth: float = Field(default=1.0, gt=0, le=4)

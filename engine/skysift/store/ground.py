@@ -16,7 +16,7 @@ from skysift.store.database import Database
 from skysift.store.images import ImageRecord, Images
 from skysift.store.labels import Labels
 from skysift.store.schema.imagery import images
-from skysift.store.schema.labelling import classes, finished, splits
+from skysift.store.schema.labelling import classes, finished, reopened, splits
 from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, xyxy_of
 
 IS_WHOLE_IMAGE = and_(
@@ -77,8 +77,17 @@ class Ground:
             insert_columns(connection, finished, **corner_columns(window.xyxy), **row)
 
     def reopen(self, image_ids: ArrayLike) -> None:
+        names, chosen = ("image_id", "x1", "y1", "x2", "y2", "split"), among(finished.c.image_id, image_ids)
         with self._database.editing("Mark not done") as connection:
-            connection.execute(finished.delete().where(among(finished.c.image_id, image_ids)))
+            divided = select(*finished.c[names]).where(chosen, finished.c.split.is_not(None))
+            connection.execute(reopened.insert().from_select(names, divided))
+            connection.execute(finished.delete().where(chosen))
+
+    def reopened_rectangles(self) -> list[tuple[int, Window, Split]]:
+        """The image id, place and split of each rectangle that had a split when it was marked not done."""
+        with self._database.reading() as connection:
+            rows = connection.execute(select(reopened)).all()
+        return [(r.image_id, Window.around(np.array((r.x1, r.y1, r.x2, r.y2))), Split(r.split)) for r in rows]
 
     def done_ids(self) -> set[int]:
         with self._database.reading() as connection:

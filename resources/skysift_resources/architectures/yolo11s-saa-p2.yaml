@@ -4,6 +4,5 @@ cost: Trains from scratch, and needs a GPU.
 parameters_m: 10.35
 gflops: 37.4
 expert: true
-needs_gpu: true
 starts_from: null
 width: 0.5

@@ -3,7 +3,6 @@ cost: Trains from scratch, and needs a GPU. By far the largest.
 parameters_m: 61.58
 gflops: 154.7
 expert: true
-needs_gpu: true
 backbone_layers: 11
 layers:
   - [-1, 1, Conv, [32, 3, 1]]

@@ -3,7 +3,6 @@ cost: Trains from scratch, and needs a GPU.
 parameters_m: 11.78
 gflops: 43.1
 expert: true
-needs_gpu: true
 depth: 0.33
 width: 0.5
 backbone_layers: 10

@@ -56,6 +56,9 @@ finished = table(
 
 splits = table("splits", image_id(unique=True), Column("split", Text, nullable=False), undoable=True)
 
+# Rectangles that were marked not done. A model may have learnt them, so they keep their side of the split.
+reopened = table("reopened", image_id(index=True), *corners(), Column("split", Text, nullable=False), undoable=True)
+
 searches = table(
     "searches",
     image_id(),

@@ -184,6 +184,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_rejections_image_id"), "rejections", ["image_id"], unique=False)
     op.create_table(
+        "reopened",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("x1", sa.Double(), nullable=False),
+        sa.Column("y1", sa.Double(), nullable=False),
+        sa.Column("x2", sa.Double(), nullable=False),
+        sa.Column("y2", sa.Double(), nullable=False),
+        sa.Column("split", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        info={"undoable": True},
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_reopened_image_id"), "reopened", ["image_id"], unique=False)
+    op.create_table(
         "searches",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("image_id", sa.Integer(), nullable=False),
