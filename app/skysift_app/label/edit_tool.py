@@ -94,12 +94,12 @@ class EditTool(Tool):
         self._start_px, self._pointer_px, self._dragging = point_px, point_px, False
         self._adding = bool(modifiers & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))
         self._edges = self._edges_at(point_px) & (not self._adding)
-        self._on_selection = False
+        # Pressing again where a box was picked keeps it, to be dragged or, after a click, passed over for the next.
+        again = bool(np.abs(point_px - self._clicked_px).max() * self._view.viewport.zoom < REACH)
+        self._on_selection = again and bool(self._edges.any())
         if self.mode is not Mode.SELECT or self._edges.any() or self._adding:
             return
         under, selected = self._under(point_px), self._editor.selected.ids
-        # Pressing again where a box was picked keeps it, to be dragged or, after a click, passed over for the next.
-        again = np.abs(point_px - self._clicked_px).max() * self._view.viewport.zoom < REACH
         self._on_selection = bool(np.isin(under if again else under[:1], selected).any())
         if not self._on_selection:
             self._editor.select(under[:1])
