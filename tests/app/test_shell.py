@@ -36,6 +36,7 @@ def test_every_action_names_a_method_and_no_key_has_two_meanings(window, tmp_pat
 
 def test_welcome_page_opens_a_demo_in_which_the_model_finds_cars(window, qtbot):
     push(window.body.demo)
+    qtbot.waitUntil(lambda: window.workspace is not None, timeout=WAIT_MS)
     page = window.workspace.page
     qtbot.waitUntil(lambda: len(page.editor.pending) >= 5, timeout=WAIT_MS)
     assert page.session.project.classes.named("car").id in page.editor.pending.class_ids
@@ -72,7 +73,7 @@ def test_dropped_folder_opens(window, qtbot, tmp_path):
     data.setUrls([QUrl.fromLocalFile(write_noise(tmp_path / "flight/a.jpg", seed=31).parent)])
     QApplication.sendEvent(window, QDragEnterEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NO_MODIFIER))
     QApplication.sendEvent(window, QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NO_MODIFIER))
-    qtbot.waitUntil(lambda: window.workspace.session.image is not None, timeout=WAIT_MS)
+    qtbot.waitUntil(lambda: bool(window.workspace and window.workspace.session.image), timeout=WAIT_MS)
     assert window.workspace.session.image.name == "a.jpg"
 
 

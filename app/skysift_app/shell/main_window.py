@@ -1,6 +1,7 @@
 """The window: it opens and closes projects, and routes actions."""
 
 import pkgutil
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -12,6 +13,7 @@ from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
 from skysift.core.progress import Progress
 from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES
+from skysift.jobs.worker import Failed
 from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
@@ -35,9 +37,8 @@ def _add_demo_survey(project: Project, progress: Progress) -> None:
     add_demo_survey(project, progress=progress)
 
 
-def _prepare(path: Path, _: Progress) -> tuple[Project, list[Path]]:
-    pkgutil.resolve_name(PAGES[0].factory)
-    return open_or_start(path)
+def _started(folder: Path) -> tuple[Project, list[Path]]:
+    return Project(folder, create=True), []
 
 
 class MainWindow(QMainWindow):
@@ -88,16 +89,39 @@ class MainWindow(QMainWindow):
             offer = "Restore the last backup", partial(self._restore, error.folder)
             self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
 
-    def open_soon(self, path: Path) -> None:
-        """The same, with the slow part on a thread."""
+    def open_soon(self, path: Path, more: Sequence[Path] = ()) -> None:
+        """The same, with the slow part on a thread. `more` is imagery or labels to take in afterwards."""
+        self._open_on_thread(
+            partial(open_or_start, path),
+            lambda _: self._take(more),
+            lambda _: self.open_path(path),  # which fails here, where the way out is known
+        )
+
+    def _open_on_thread(
+        self,
+        opener: Callable[[], tuple[Project, list[Path]]],
+        then: Callable[[Session], object] = lambda _: None,
+        failed: Callable[[Failed], None] | None = None,
+    ) -> None:
+        def prepare(_: Progress) -> tuple[Project, list[Path]]:
+            pkgutil.resolve_name(PAGES[0].factory)
+            return opener()
+
         if self.close_project():
-            self.status.setText(f"Opening {path}…")
+            self.status.setText("Opening…")
             self.setEnabled(False)
-            task = self._opening = ThreadTask("", partial(_prepare, path))
+            task = self._opening = ThreadTask("", prepare)
             task.heard.connect(lambda _: self.setEnabled(True))
-            task.finished.connect(lambda opened: self._show_project(*opened))
-            task.failed.connect(lambda _: self.open_path(path))  # which fails here, where the way out is known
+            task.heard.connect(self.status.clear)
+            task.finished.connect(lambda opened: then(self._show_project(*opened)))
+            task.failed.connect(
+                failed or (lambda why: self.banner.post(Message(why.message, "bad", details=why.details)))
+            )
             task.start()
+
+    def _take(self, paths: Sequence[Path]) -> None:
+        if self.workspace and paths:
+            self.workspace.exchange.take(paths)
 
     def _show_project(self, project: Project, imagery: list[Path]) -> Session:
         session = Session(project)
@@ -115,9 +139,10 @@ class MainWindow(QMainWindow):
         return session
 
     def open_demo(self) -> None:
-        if self.close_project():
-            session = self._show_project(Project(projects_folder() / "Demo survey", create=True), [])
-            session.run("Rendering the demo survey", partial(_add_demo_survey, session.project))
+        self._open_on_thread(
+            partial(_started, projects_folder() / "Demo survey"),
+            lambda session: session.run("Rendering the demo survey", partial(_add_demo_survey, session.project)),
+        )
 
     def close_project(self) -> bool:
         if self.workspace and self.jobs:
@@ -143,8 +168,8 @@ class MainWindow(QMainWindow):
 
     def choose_new(self) -> None:
         chosen = QFileDialog.getSaveFileName(self, "New project", str(projects_folder() / "Survey"))[0]
-        if chosen and self.close_project():
-            self._show_project(Project(chosen, create=True), [])
+        if chosen:
+            self._open_on_thread(partial(_started, Path(chosen)))
 
     def confirm_restore(self) -> None:
         question = (
@@ -173,11 +198,11 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if is_project(paths[0]) or (self.workspace is None and first_imagery(paths[0])):
-            self.open_path(paths.pop(0))
+            self.open_soon(paths[0], paths[1:])
         elif self.workspace is None:  # labels, which bring their own images
-            self._show_project(Project(folder_kept_for(paths[0].parent), create=True), [])
-        if self.workspace and paths:
-            self.workspace.exchange.take(paths)
+            self._open_on_thread(partial(_started, folder_kept_for(paths[0].parent)), lambda _: self._take(paths))
+        else:
+            self._take(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._opening:
