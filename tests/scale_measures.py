@@ -147,9 +147,9 @@ def first_run(folder, launched_s):
     with full_screen() as window:
         yield "window usable, s from launch", time.time() - launched_s
         began = time.perf_counter()
-        page = open_page(window, folder / "photos")
-        yield "opening, ms", 1000 * (time.perf_counter() - began)
-        stall = wait(lambda: page.view.sharp)
+        window.open_soon(folder / "photos")
+        stall = wait(lambda: window.workspace and window.workspace.page.view.sharp)
+        page = window.workspace.page
         yield "photo, s from launch", time.time() - launched_s
         stall = max(stall, wait(lambda: page.session.project.suggestions.searches(page.session.model.card.id)))
         yield "suggestions, s from opening", time.perf_counter() - began

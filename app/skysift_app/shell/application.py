@@ -14,6 +14,7 @@ from skysift.core.errors import InputError
 from skysift.jobs.worker import Failed
 from skysift_app.shell import theme
 from skysift_app.shell.main_window import MainWindow
+from skysift_app.shell.pauses import shorten_pauses
 from skysift_app.shell.session import Message
 from skysift_app.shell.settings import settings
 from skysift_resources import ICON
@@ -24,8 +25,7 @@ def create_application() -> QApplication:
     for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
         if "cv2" in os.environ.get(name, ""):
             del os.environ[name]
-    # A frame lets go of the GIL hundreds of times, and each time waits this long for a busy thread to hand it back.
-    sys.setswitchinterval(0.0001)
+    shorten_pauses()
     application = QApplication(["skysift"])
     application.setApplicationName("Skysift")
     application.setDesktopFileName("skysift")

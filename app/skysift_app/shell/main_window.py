@@ -1,5 +1,6 @@
 """The window: it opens and closes projects, and routes actions."""
 
+import gc
 import pkgutil
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -104,7 +105,8 @@ class MainWindow(QMainWindow):
         failed: Callable[[Failed], None] | None = None,
     ) -> None:
         def prepare(_: Progress) -> tuple[Project, list[Path]]:
-            pkgutil.resolve_name(PAGES[0].factory)
+            for name in (PAGES[0].factory, "numpy.ma"):  # NumPy would load that on its first `unique`
+                pkgutil.resolve_name(name)
             return opener()
 
         if self.close_project():
@@ -153,6 +155,7 @@ class MainWindow(QMainWindow):
             self.jobs.deleteLater()
             self.banner.clear()
             self._show_welcome()
+            gc.unfreeze()  # see pauses.py
             session.close()
         return True
 
