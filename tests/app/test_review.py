@@ -240,9 +240,13 @@ def test_click_to_box_then_find_similar_and_group_by_likeness(window, qtbot, pro
     click(page.view, cars.centres_px[0])  # before the worker is warm
     qtbot.waitUntil(lambda: len(page.editor.labels) == 1, timeout=WAIT_MS)
     QTest.mouseMove(page.view, on_screen(page.view, cars.centres_px[1]))
-    qtbot.waitUntil(lambda: not page.assist.client.busy, timeout=WAIT_MS)
-    offered = page.assist.tool.preview
+    tool, client = page.assist.tool, page.assist.client
+    qtbot.waitUntil(
+        lambda: bool(not client.busy and (iou(tool.preview.xyxy, cars.xyxy[1]) > 0.5).any()), timeout=WAIT_MS
+    )
+    offered = tool.preview
     click(page.view, cars.centres_px[1])
+    qtbot.waitUntil(lambda: len(page.editor.labels) == 2, timeout=WAIT_MS)
     labels = page.editor.labels[np.argsort(page.editor.labels.ids)]
     assert np.allclose(labels.xyxy[1], offered.xyxy[0]) and (iou(labels.xyxy, cars.xyxy) > 0.7).all()
     assert counts(page) == {"wreck": 2}

@@ -47,6 +47,7 @@ class Display(QFrame):
         self._band_row = frame(row(*pairs, text("Detection and training use these too", "muted"), STRETCH))
         self.setLayout(column(tone, self._band_row, margin=8, spacing=6))
         session.image_changed.connect(self._ask_bands)
+        self._band_row.hide()
         self.hide()
 
     def toggle(self) -> None:
