@@ -11,7 +11,8 @@ from skysift.store.overview import SUMMARY, Summaries, summarise
 from skysift_app.shell.session import Session
 
 BATCH, PAUSE_MS = 2000, 150
-UNREAD = np.array((0, "", False, False, False, 0, 0, False, ""), SUMMARY)
+UNREAD = np.zeros((), SUMMARY)
+UNREAD["name"] = UNREAD["notes"] = ""
 
 
 class PhotoIndex(QObject):
