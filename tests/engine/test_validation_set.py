@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from judging import add_unseen_images
+from skysift.core.boxes import Boxes
+from skysift.core.overlap import intersection
 from skysift.core.window import Window
+from skysift.evaluation.truth import Truth
 from skysift.evaluation.validation_set import assign_splits, planned_patches, planned_validation
 from skysift.imagery.camera import Camera
 from skysift.store.ground import Split
@@ -85,7 +88,7 @@ def test_rectangles_that_overlap_are_never_on_both_sides(project):
     assert not any(patch.split for patch in project.ground.patches())
 
     summary = assign_splits(project)
-    assert [patch.split for patch in project.ground.patches()] == planned
+    assert [patch.split for patch in project.ground.patches()] == [*planned, None]
     assert summary.validation >= 3 and summary.train >= 9
     for a, b in itertools.product(*map(project.ground.patches, Split)):
         assert not (a.window & b.window).area
@@ -128,3 +131,71 @@ def test_ground_that_was_trained_on_stays_out_of_validation_when_a_mosaic_is_swe
     _, validation = sweep(500)
     assert validation
     assert not any((old & new).area for old, new in itertools.product(trained, validation))
+
+
+def labelled_mosaic(project, name="mosaic.tif", camera=None):
+    """800 cars of 60 px, all in one corner of a large orthomosaic."""
+    (mosaic,) = add_unseen_images(project, [name], 20_000, 12_000, [camera])
+    car = project.classes.named("car")
+    corners = np.random.default_rng(mosaic).uniform(100, 6000, (800, 2))
+    project.labels.add(
+        mosaic, Boxes.of(np.hstack((corners, corners + 60)), car.id if car else project.classes.add("car"))
+    )
+    return mosaic
+
+
+def windows(project):
+    return [{patch.window for patch in project.ground.patches(split)} for split in Split]
+
+
+@pytest.mark.parametrize("rectangle", [None, Window(50, 50, 7000, 7000)])
+def test_part_of_a_mosaic_that_was_finished_in_one_piece_is_held_out(project, rectangle):
+    mosaic = labelled_mosaic(project)
+    project.ground.mark_rectangle(mosaic, rectangle) if rectangle else project.ground.mark_done([mosaic])
+    planned = {(patch.window, patch.split) for patch in planned_patches(project)}
+    assert len(project.ground.patches()) == 1
+
+    summary = assign_splits(project)
+    train, validation = map(project.ground.patches, Split)
+    assert {(patch.window, patch.split) for patch in train + validation} == planned
+    assert sum(patch.window.area for patch in train + validation) == (rectangle or train[0].image.bounds).area
+    assert not summary.left_out and project.ground.done_ids() == (set() if rectangle else {mosaic})
+    judged = Truth(validation).objects
+    assert 0.12 < len(judged) / 800 < 0.25
+    assert not intersection(judged.xyxy[:, None], np.array([patch.window.xyxy for patch in train])).any()
+    assert assign_splits(project) == summary
+
+
+def test_a_mosaic_keeps_its_blocks_when_it_is_corrected_and_marked_done_again(project):
+    mosaic = labelled_mosaic(project)
+    project.ground.mark_done([mosaic])
+    assign_splits(project)
+    before = windows(project)
+    project.ground.reopen([mosaic])
+    project.labels.delete(project.labels.on(mosaic).ids[:200])
+    project.ground.mark_done([mosaic])
+    assign_splits(project)
+    assert windows(project) == before
+
+
+def test_undoing_done_leaves_no_block_of_a_mosaic_finished(project):
+    project.ground.mark_done([labelled_mosaic(project)])
+    assign_splits(project)
+    while project.database.undo()[0] != "Mark done":
+        pass
+    assert not project.ground.patches()
+
+
+def test_two_mosaics_of_one_field_share_no_ground_between_the_splits(project):
+    camera = Camera(transform=[0.05, 0, 500_000, 0, -0.05, 5_000_000], crs="EPSG:32633")
+    project.ground.mark_done([labelled_mosaic(project, name, camera) for name in ("may.tif", "june.tif")])
+    assign_splits(project)
+    train, validation = windows(project)
+    assert len(validation) >= 10 and len(train) >= 30
+    assert all(min((a & b).width, (a & b).height) <= 2 for a, b in itertools.product(train, validation))
+
+
+def test_a_mosaic_that_the_user_put_in_training_is_not_cut(project):
+    project.ground.mark_done([mosaic := labelled_mosaic(project)])
+    project.ground.set_splits({mosaic: Split.TRAIN})
+    assert (assign_splits(project).train, len(project.ground.patches())) == (1, 1)

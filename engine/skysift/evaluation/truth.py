@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
+import shapely
 
 from skysift.core.arrays import Ints, Mask
 from skysift.core.boxes import Boxes, Occlusion
 from skysift.core.overlap import overlapping_pairs
+from skysift.core.window import Window
 from skysift.store.ground import Patch
 
 SIZES = {"all": (0.0, 1e10), "small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
@@ -27,7 +29,10 @@ def patch_of_each(parts: Sequence[Boxes]) -> Ints:
 
 
 class Truth:
-    """Each object belongs to the first patch that holds its centre, so overlapping rectangles count it once."""
+    """Each object belongs to the first patch that holds its centre, so overlapping rectangles count it once.
+
+    One that reaches beyond all the patches is not scored: its other part may have been trained on.
+    """
 
     def __init__(self, patches: Sequence[Patch]) -> None:
         self.patches = patches
@@ -41,7 +46,7 @@ class Truth:
         self.ignored_on: list[Boxes] = []
         """Ignore regions, and labels that belong to another patch: finding one is neither right nor wrong."""
         for place, patch in enumerate(patches):
-            own = self.owns(place, patch.labels)
+            own = self.owns(place, patch.labels) & _wholly_on(patch, on_image[patch.image.id])
             self.objects_on.append(patch.labels[own])
             self.ignored_on.append(patch.labels[~own])
         self.objects, self.patch_of = Boxes.join(self.objects_on), patch_of_each(self.objects_on)
@@ -78,3 +83,14 @@ class Truth:
 def _finished_for(patch: Patch, boxes: Boxes) -> Mask:
     known = np.isin(boxes.class_ids, list(patch.class_ids))
     return known if patch.is_whole else known & patch.window.contains(boxes.centres_px)
+
+
+def _wholly_on(patch: Patch, on_image: Sequence[Patch]) -> Mask:
+    """Which of a patch's labels lie wholly on it and its neighbours."""
+    xyxy = patch.image.bounds.clip(patch.labels.xyxy)
+    inside = (patch.window.clip(xyxy) == xyxy).all(1)
+    if not inside.all():
+        windows = np.array([other.window.xyxy for other in on_image])
+        ground = shapely.union_all(shapely.box(*windows[Window.around(xyxy[~inside]).touches(windows)].T))
+        inside[~inside] = shapely.covers(ground, shapely.box(*xyxy[~inside].T))
+    return np.asarray(inside)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from skysift.core.arrays import Mask
+from skysift.evaluation.blocks import plan_blocks, with_blocks, without_repeats
 from skysift.evaluation.shared_ground import Method, SharedGround, View, is_orthomosaic, shared_ground
 from skysift.store.ground import Patch, Split
 from skysift.store.project import Project
@@ -45,6 +46,9 @@ def assign_splits(project: Project) -> SplitSummary:
     Ground that borders the validation set and cannot join it keeps no split: train on `patches(Split.TRAIN)` alone.
     """
     patches = project.ground.patches()
+    for patch_id, windows in (blocks := plan_blocks(project, patches)).items():
+        project.ground.cut(patch_id, windows)
+    patches = without_repeats(project.ground.patches() if blocks else patches)
     if any(patch.split is None for patch in patches):
         survey = _Survey(project, patches)
         decided = survey.decisions()
@@ -53,14 +57,14 @@ def assign_splits(project: Project) -> SplitSummary:
             project.ground.set_splits(*survey.by_id(decided))
             if used:
                 project.set_setting(METHODS_SETTING, sorted(used | set(project.setting(METHODS_SETTING, []))))
-            patches = project.ground.patches()
+            patches = without_repeats(project.ground.patches())
     counts = Counter(patch.split for patch in patches)
     return SplitSummary(counts[Split.TRAIN], counts[Split.VALIDATION], counts[None], how_chosen(project))
 
 
 def planned_patches(project: Project) -> list[Patch]:
-    """All finished ground, with the splits that `assign_splits` would leave it with. Writes nothing."""
-    patches = project.ground.patches()
+    """All finished ground, cut and split as `assign_splits` would leave it. Writes nothing."""
+    patches = with_blocks(project, project.ground.patches())
     if all(patch.split for patch in patches):
         return patches
     survey = _Survey(project, patches)
@@ -75,7 +79,7 @@ def how_chosen(project: Project) -> str:
 
 def planned_validation(project: Project) -> set[int]:
     """The ids of the photos, finished or not, that are in the validation set or meant for it. Writes nothing."""
-    survey = _Survey(project, project.ground.patches())
+    survey = _Survey(project, with_blocks(project, project.ground.patches()))
     return {survey.views[row].image.id for row in survey.photo_rows if survey.plan[row]}
 
 

@@ -1,7 +1,7 @@
 """Finished ground: the only pixels that teach or judge a model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -51,6 +51,10 @@ class Patch:
     def is_whole(self) -> bool:
         return self.window == self.image.bounds
 
+    def part(self, window: Window) -> "Patch":
+        labels, rejections = (boxes[window.touches(boxes.xyxy)] for boxes in (self.labels, self.rejections))
+        return replace(self, window=window, labels=labels, rejections=rejections)
+
 
 class Ground:
     def __init__(self, database: Database) -> None:
@@ -75,6 +79,15 @@ class Ground:
         with self._database.editing("Mark ground done") as connection:
             row = {"image_id": image_id, "generation": connection.scalar(GENERATION), "split": split}
             insert_columns(connection, finished, **corner_columns(window.xyxy), **row)
+
+    def cut(self, patch_id: int, windows: Sequence[Window]) -> None:
+        """Put rectangles in the place of a larger one. An image that is done as a whole stays so."""
+        # An undo step, or undoing the larger one would leave these finished.
+        with self._database.editing("Divide ground for validation") as connection:
+            this = finished.c.id == patch_id
+            row = connection.execute(select(*finished.c["image_id", "generation"]).where(this)).one()
+            insert_columns(connection, finished, **corner_columns([window.xyxy for window in windows]), **row._asdict())
+            connection.execute(finished.delete().where(this, ~select(images.c.id).where(IS_WHOLE_IMAGE).exists()))
 
     def reopen(self, image_ids: ArrayLike) -> None:
         names, chosen = ("image_id", "x1", "y1", "x2", "y2", "split"), among(finished.c.image_id, image_ids)
@@ -131,17 +144,9 @@ class Ground:
             labels, rejections = store.by_image(ids), store.rejections_by_image(ids)
         patches = []
         for row in rows:
-            window = Window.around(np.array((row.x1, row.y1, row.x2, row.y2)))
+            image, split = records[row.image_id], Split(row.own_split) if row.own_split else None
+            class_ids = frozenset(c.id for c in known if c.generation <= row.generation)
             drawn, rejected = (boxes.get(row.image_id, nothing) for boxes in (labels, rejections))
-            patches.append(
-                Patch(
-                    row.id,
-                    records[row.image_id],
-                    window,
-                    Split(row.own_split) if row.own_split else None,
-                    frozenset(c.id for c in known if c.generation <= row.generation),
-                    drawn[window.touches(drawn.xyxy)],
-                    rejected[window.touches(rejected.xyxy)],
-                )
-            )
+            whole = Patch(row.id, image, image.bounds, split, class_ids, drawn, rejected)
+            patches.append(whole.part(Window.around(np.array((row.x1, row.y1, row.x2, row.y2)))))
         return patches
