@@ -8,7 +8,7 @@ from skysift.core.arrays import Floats
 from skysift.store.database import Database
 from skysift.store.ground import GENERATION, IS_WHOLE_IMAGE
 from skysift.store.schema.imagery import images
-from skysift.store.schema.labelling import finished, labels, suggestions
+from skysift.store.schema.labelling import finished, labels, searches, suggestions
 from skysift.store.schema.remarks import remarks
 from skysift.store.sql import among, fetch_array, xyxy_of
 from skysift.store.suggestions import select_pending
@@ -16,7 +16,7 @@ from skysift.store.suggestions import select_pending
 SUMMARY = np.dtype(
     [
         ("id", int), ("name", object), ("problem", bool), ("done", bool), ("partly_done", bool),
-        ("labels", int), ("pending", int), ("flagged", bool), ("notes", object),
+        ("labels", int), ("pending", int), ("flagged", bool), ("notes", object), ("searched", bool),
     ]
 )  # fmt: skip
 Summaries = NDArray[np.void]
@@ -41,6 +41,7 @@ def summarise(database: Database, model_id: str, min_score: float, ids: ArrayLik
         select(func.coalesce(func.group_concat(remarks.c.note, "\n"), ""))
         .where(remarked, remarks.c.note != "")
         .scalar_subquery(),
+        select(searches.c.id).where(searches.c.image_id == images.c.id, searches.c.model_id == model_id).exists(),
     )
     with database.reading() as connection:
         rows = connection.execute(query.where(among(images.c.id, ids)).order_by(images.c.id))
