@@ -15,7 +15,8 @@ from skysift.core.progress import Notice, Progress
 from skysift.imagery.discovery import probe
 from skysift.imagery.reader import open_image
 from skysift.store import backups, relinking
-from skysift.store.intake import add_imagery, copy_from_cards
+from skysift.store.card_copies import copy_from_cards
+from skysift.store.intake import add_imagery
 from skysift.store.opening import open_or_start
 from skysift.store.project import Project
 from support import add_noise_photos, skysift, small_disk, write_noise
@@ -92,6 +93,14 @@ def test_exact_copy_is_noticed_and_left_out(project, tmp_path):
     events = []
     assert len(add_imagery(project, [tmp_path / "in"], progress=Progress(events.append))) == 1
     assert any(isinstance(event, Notice) and "b.jpg" in event.message for event in events)
+
+
+def test_copies_that_lie_side_by_side_among_many_photos_are_left_out(project, tmp_path):
+    for number in range(20):
+        shutil.copy(write_noise(tmp_path / f"in/{number:02}.jpg", seed=number), tmp_path / f"in/{number:02}b.jpg")
+    ids = add_imagery(project, [tmp_path / "in"])
+    assert [image.name for image in project.images.all(ids)] == [f"{number:02}.jpg" for number in range(20)]
+    assert add_imagery(project, [tmp_path / "in"]) == ids == project.images.ids()
 
 
 def test_imagery_on_a_card_is_copied_in_and_outlives_it(project, tmp_path):

@@ -64,6 +64,22 @@ def test_deleting_an_accepted_label_does_not_bring_its_suggestion_back_but_undo_
     assert len(project.suggestions.on(image, model.card.id)) == 1
 
 
+@pytest.mark.parametrize("step_px", [1, 60])
+def test_moving_an_accepted_label_away_does_not_bring_its_suggestion_back(project, model, step_px):
+    [image] = add_noise_photos(project)
+    ids = project.suggestions.accept(suggest(project, model, image, (BOX, "car")).ids)
+    for moved_px in range(step_px, 61, step_px):
+        project.labels.reshape(ids, np.add(BOX, (moved_px, 0, moved_px, 0)))
+        assert len(project.suggestions.on(image, model.card.id)) == 0
+    assert project.labels.rejections_by_image([image])[image].xyxy.tolist() == [list(BOX)]
+
+
+def test_adjusting_an_accepted_label_a_little_rejects_nothing(project, model):
+    [image] = add_noise_photos(project)
+    project.labels.reshape(project.suggestions.accept(suggest(project, model, image, (BOX, "car")).ids), np.add(BOX, 2))
+    assert not project.labels.rejections_by_image([image])
+
+
 def test_ignore_region_hides_the_suggestions_inside_it(project, model):
     [image] = add_noise_photos(project)
     suggest(project, model, image, (BOX, "car"), (FAR_BOX, "car"))

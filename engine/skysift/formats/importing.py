@@ -18,9 +18,9 @@ from skysift.formats.naming import IGNORE_NAME, common_folder
 from skysift.formats.reading import LabelledImage, LabelSet, read_labels
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts
+from skysift.store.card_copies import copy_from_cards
 from skysift.store.ground import Split
 from skysift.store.images import ImageRecord
-from skysift.store.intake import copy_from_cards
 from skysift.store.project import Project
 
 SAME_BOX_IOU = 0.9

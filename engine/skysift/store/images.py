@@ -1,7 +1,7 @@
 """The project's images."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -51,24 +51,26 @@ class Images:
     def add(self, root: Path, facts: Sequence[ImageFacts]) -> list[int]:
         """The id of each image, which is added unless the project has it. Inside an edit, this can be undone."""
         with self._database.writing() as connection:
-            known, ids = self._roots(connection), []
-            for image in facts:
-                if not (image_id := self._id_at(connection, known, image.path)):
-                    with self._database.writing("images"):
-                        history.forget_redo(connection)  # a redone import could add the same file again
-                        row = asdict(image) | self._place(connection, known, root, image.path)
-                        image_id = connection.execute(images.insert(), row).lastrowid
-                ids.append(image_id)
-            return ids
+            known = self._roots(connection)
+            ids = self._ids_at(connection, known, [image.path for image in facts])
+            if new := {image.path: image for image in facts if image.path not in ids}:
+                rows = [asdict(image) | self._place(connection, known, root, path) for path, image in new.items()]
+                with self._database.writing("images"):
+                    history.forget_redo(connection)  # a redone import could add the same files again
+                    connection.execute(images.insert(), rows)
+                ids |= self._ids_at(connection, known, new)
+            return [ids[image.path] for image in facts]
 
     def relocate(self, root: Path, paths: Mapping[int, Path]) -> set[int]:
         """Point images, by id, at their files' new places. Returns those moved: a file serves one image only."""
         with self._database.writing("images") as connection:
             known, moved = self._roots(connection), set()
+            owners = self._ids_at(connection, known, paths.values())
             for image_id, path in paths.items():
-                if not self._id_at(connection, known, path):
+                if path not in owners:
                     row = self._place(connection, known, root, path) | {"problem": None}
                     connection.execute(images.update().where(images.c.id == image_id), row)
+                    owners[path] = image_id
                     moved.add(image_id)
             return moved
 
@@ -88,13 +90,15 @@ class Images:
                 return beside
         return Path(row.path)
 
-    def _id_at(self, connection: Connection, known: dict[int, Path], path: Path) -> int | None:
+    def _ids_at(self, connection: Connection, known: dict[int, Path], paths: Collection[Path]) -> dict[Path, int]:
+        ids = dict[Path, int]()
         for root_id, folder in known.items():
-            if path.is_relative_to(folder):
-                same = (images.c.root_id == root_id, images.c.path == path.relative_to(folder).as_posix())
-                if found := connection.scalar(select(images.c.id).where(*same)):
-                    return int(found)
-        return None
+            if names := {path.relative_to(folder).as_posix(): path for path in paths if path.is_relative_to(folder)}:
+                there = (images.c.root_id == root_id, among(images.c.path, list(names)))
+                ids |= {
+                    names[row.path]: row.id for row in connection.execute(select(*images.c["path", "id"]).where(*there))
+                }
+        return ids
 
     def _place(self, connection: Connection, known: dict[int, Path], root: Path, path: Path) -> dict[str, object]:
         root_id = next((id_ for id_, folder in known.items() if path.is_relative_to(folder)), None)
@@ -105,8 +109,8 @@ class Images:
             known[root_id] = root
         return {"root_id": root_id, "path": path.relative_to(known[root_id]).as_posix()}
 
-    def with_fingerprint(self, fingerprint: str) -> list[ImageRecord]:
-        return self._records(images.c.fingerprint == fingerprint)
+    def with_fingerprints(self, fingerprints: Sequence[str]) -> list[ImageRecord]:
+        return self._records(among(images.c.fingerprint, list(filter(None, fingerprints))))
 
     def first(self) -> ImageRecord | None:
         return next(
@@ -143,10 +147,11 @@ class Images:
             insert_columns(connection, removed_images, key=[_removal_key(image) for image in self.all(ids)])
             connection.execute(images.delete().where(among(images.c.id, ids)))
 
-    def was_removed(self, facts: ImageFacts) -> bool:
-        query = select(removed_images.c.id).where(removed_images.c.key == _removal_key(facts))
+    def removed_among(self, facts: Sequence[ImageFacts]) -> set[Path]:
+        query = select(removed_images.c.key).where(among(removed_images.c.key, list(map(_removal_key, facts))))
         with self._database.reading() as connection:
-            return connection.scalar(query) is not None
+            keys = set(connection.scalars(query))
+        return {image.path for image in facts if _removal_key(image) in keys}
 
     def _records(self, *conditions: ColumnElement[bool]) -> list[ImageRecord]:
         with self._database.reading() as connection:

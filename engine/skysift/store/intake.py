@@ -2,17 +2,15 @@
 
 import filecmp
 import itertools
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skysift.core.errors import InputError, UnreadableImageError
-from skysift.core.files import replacing
+from skysift.core.errors import InputError
 from skysift.core.progress import Progress
 from skysift.core.wording import some
-from skysift.imagery.cards import card_roots
 from skysift.imagery.discovery import NO_IMAGERY, ImageFacts, find_files, find_images, is_video, probe
-from skysift.imagery.fingerprint import check_unchanged, fingerprint
+from skysift.imagery.fingerprint import fingerprint
+from skysift.store.card_copies import copy_from_cards
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
 
@@ -38,14 +36,15 @@ def add_imagery(
     copies: list[Path] = []
     for path in map(Path, paths):
         root, files = _files_at(project, path, interval_s, progress)
-        # Batches start at one image, so that the first is on screen at once.
-        while batch := [probe(file) for file in itertools.islice(files, min(len(ids) + 1, LARGEST_BATCH))]:
+        for batch in _batches(files):
+            twins = project.images.with_fingerprints([facts.fingerprint for facts in batch])
             # Comparing whole files is slow, and every edit would wait for it inside the transaction.
-            known = [(facts, _same_id(project, facts, copies)) for facts in batch]
-            known = [(f, id_) for f, id_ in known if id_ or not (skip_removed and project.images.was_removed(f))]
-            with project.database.writing():
-                ids += [id_ or _same_id(project, facts, copies) or _take(project, root, facts) for facts, id_ in known]
-            for problem in filter(None, (facts.problem for facts, _ in known)):
+            found = {facts.path: id_ for facts in batch if (id_ := _same_id(project, facts, twins, copies))}
+            removed = project.images.removed_among(batch) - found.keys() if skip_removed else set()
+            batch = [facts for facts in batch if facts.path not in removed]
+            found |= _take(project, root, [facts for facts in batch if facts.path not in found], twins)
+            ids += [found[facts.path] for facts in batch]
+            for problem in filter(None, (facts.problem for facts in batch)):
                 progress.notice(f"Skipped {problem}")
             progress.update("Adding photos", len(ids), 0)
     if copies:
@@ -56,8 +55,8 @@ def add_imagery(
 
 
 def _files_at(project: Project, path: Path, interval_s: float, progress: Progress) -> tuple[Path, Iterator[Path]]:
-    if not is_video(path) and any(find_images(path)):
-        return (path if path.is_dir() else path.parent).resolve(), find_images(path)
+    if not is_video(path) and (first := next(images := find_images(path), None)):
+        return (path if path.is_dir() else path.parent).resolve(), itertools.chain([first], images)
     if not (videos := list(find_files(path, is_video))):
         raise InputError(f"{path} {NO_IMAGERY}")
     from skysift.imagery.video import write_frames
@@ -67,9 +66,25 @@ def _files_at(project: Project, path: Path, interval_s: float, progress: Progres
     return project.imagery_folder, itertools.chain.from_iterable(frames)
 
 
-def _same_id(project: Project, facts: ImageFacts, copies: list[Path]) -> int | None:
+def _batches(files: Iterator[Path]) -> Iterator[list[ImageFacts]]:
+    """They start at one image, so that the first is on screen at once. A copy never shares one with its original."""
+    batch, size = list[ImageFacts](), 1
+    for facts in map(probe, files):
+        if facts.fingerprint and any(other.fingerprint == facts.fingerprint for other in batch):
+            yield batch
+            batch = []
+        batch.append(facts)
+        if len(batch) == size:
+            yield batch
+            batch, size = [], min(2 * size, LARGEST_BATCH)
+    if batch:
+        yield batch
+
+
+def _same_id(project: Project, facts: ImageFacts, twins: Sequence[ImageRecord], copies: list[Path]) -> int | None:
     """The project's image that is this file, or that this file is a copy of."""
-    for twin in sorted(_twins(project, facts), key=lambda twin: twin.path != facts.path):
+    own = (twin for twin in twins if twin.fingerprint == facts.fingerprint)
+    for twin in sorted(own, key=lambda twin: twin.path != facts.path):
         if twin.path == facts.path:
             return twin.id
         if twin.path.exists() and (twin.path.samefile(facts.path) or filecmp.cmp(twin.path, facts.path, shallow=False)):
@@ -79,43 +94,10 @@ def _same_id(project: Project, facts: ImageFacts, copies: list[Path]) -> int | N
     return None
 
 
-def _take(project: Project, root: Path, facts: ImageFacts) -> int:
-    """Relink the image that this file used to be, or else add it."""
-    if moved := next((twin for twin in _twins(project, facts) if not twin.path.exists()), None):
-        project.images.relocate(root, {moved.id: facts.path})
-        return moved.id
-    return project.images.add(root, [facts])[0]
-
-
-def _twins(project: Project, facts: ImageFacts) -> list[ImageRecord]:
-    return project.images.with_fingerprint(facts.fingerprint) if facts.fingerprint else []
-
-
-def copy_from_cards(project: Project, *, progress: Progress | None = None) -> None:
-    """Copy imagery that lies on a memory card into the project, since cards get formatted."""
-    for card in card_roots():
-        if not project.folder.is_relative_to(card):
-            _copy_card(project, card, progress or Progress())
-
-
-def _copy_card(project: Project, card: Path, progress: Progress) -> None:
-    images = [i for i in project.images.each() if i.path.is_relative_to(card) and i.fingerprint and i.path.exists()]
-    if not images:
-        return
-    folder, problems = project.imagery_folder / f"card-{images[0].fingerprint[:6]}", []
-    for image in progress.track("Copying from the card", images):
-        try:
-            check_unchanged(image.source)
-        except UnreadableImageError as error:
-            problems.append(error)
-            continue
-        target = folder / image.path.relative_to(card)
-        with replacing(target) as draft:
-            shutil.copyfile(image.path, draft)
-        project.images.relocate(project.imagery_folder, {image.id: target})
-    if problems:
-        progress.notice(f"Not copied from the card: {len(problems):,} of {len(images):,} photos. {problems[0]}")
-    else:
-        progress.notice(
-            f"All {len(images):,} photos are copied into the project. The card may be taken out.", good=True
-        )
+def _take(project: Project, root: Path, new: Sequence[ImageFacts], twins: Sequence[ImageRecord]) -> dict[Path, int]:
+    """Relink the images that these files used to be, and add the others."""
+    lost = {twin.fingerprint: twin.id for twin in reversed(twins) if not twin.path.exists()}
+    with project.database.writing():
+        if moved := {lost[facts.fingerprint]: facts.path for facts in new if facts.fingerprint in lost}:
+            project.images.relocate(root, moved)
+        return dict(zip((facts.path for facts in new), project.images.add(root, new), strict=True))

@@ -2,16 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import Select, func, select
 
 from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import IGNORE, Boxes, Occlusion
 from skysift.core.errors import InputError
-from skysift.core.overlap import iou
 from skysift.core.window import Window
 from skysift.store.database import Database
 from skysift.store.schema.labelling import labels, rejections
-from skysift.store.settling import SAME_CLASS_IOU
+from skysift.store.settling import uncovered
 from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, touching, xyxy_of
 
 _CLASS_ID = func.coalesce(labels.c.class_id, IGNORE)
@@ -83,12 +82,16 @@ class Labels:
     def reshape(self, ids: ArrayLike, xyxy: ArrayLike) -> None:
         wanted = dict(zip(np.ravel(ids).tolist(), _checked(xyxy), strict=True))
         with self._database.editing("Move or resize") as connection:
-            old = _boxes(self._fetch(_LABELS.where(among(labels.c.id, ids))))
-            new = np.reshape([wanted[id_] for id_ in old.ids], (-1, 4))
-            self._reject_proposed(among(labels.c.id, old.ids[iou(old.xyxy, new) < SAME_CLASS_IOU]))
+            old = self._fetch(_LABELS.where(among(labels.c.id, ids), labels.c.proposed_by.is_not(None)))
             rows = [(*corners.tolist(), id_) for id_, corners in wanted.items()]
             if rows:
                 connection.exec_driver_sql("UPDATE labels SET x1 = ?, y1 = ?, x2 = ?, y2 = ? WHERE id = ?", rows)
+            # The suggestion behind a label must not show again, whether the label leaves it in one step or many.
+            for image_id, boxes in by_image(old[:, 7].astype(int), _boxes(old)).items():
+                left = uncovered(connection, image_id, Window.around(boxes.xyxy))
+                insert_columns(
+                    connection, rejections, **corner_columns(left.xyxy), image_id=image_id, class_id=left.class_ids
+                )
 
     def reclass(self, ids: ArrayLike, class_id: int) -> None:
         self._update("Change class", ids, class_id=None if class_id == IGNORE else class_id)
@@ -101,15 +104,11 @@ class Labels:
             connection.execute(labels.update().where(among(labels.c.id, ids)).values(**values))
 
     def delete(self, ids: ArrayLike) -> None:
-        with self._database.editing("Delete boxes") as connection:
-            self._reject_proposed(among(labels.c.id, ids))
-            connection.execute(labels.delete().where(among(labels.c.id, ids)))
-
-    def _reject_proposed(self, which: ColumnElement[bool]) -> None:
-        # Otherwise the suggestion behind a label would show again as soon as the label left its place.
-        names = ("image_id", "x1", "y1", "x2", "y2", "class_id")
+        names, chosen = ("image_id", "x1", "y1", "x2", "y2", "class_id"), among(labels.c.id, ids)
+        # Otherwise the suggestion behind a label would show again as soon as the label was gone.
         proposed = select(*labels.c[names]).where(
-            which, labels.c.proposed_by.is_not(None), labels.c.class_id.is_not(None)
+            chosen, labels.c.proposed_by.is_not(None), labels.c.class_id.is_not(None)
         )
-        with self._database.writing() as connection:
+        with self._database.editing("Delete boxes") as connection:
             connection.execute(rejections.insert().from_select(names, proposed))
+            connection.execute(labels.delete().where(chosen))

@@ -36,6 +36,6 @@ def folder_kept_for(path: Path, key: str = "") -> Path:
 def _project_that_lost(image: Path) -> Path | None:
     for folder in sorted(projects_folder().glob(f"*{SUFFIX}")):
         with suppress(SkysiftError), Project(folder, read_only=True) as project:
-            if any(not twin.path.exists() for twin in project.images.with_fingerprint(fingerprint(image))):
+            if any(not twin.path.exists() for twin in project.images.with_fingerprints([fingerprint(image)])):
                 return folder
     return None

@@ -1,7 +1,7 @@
 """Keeping `suggestions.decided` true to the labels and rejections."""
 
 import numpy as np
-from sqlalchemy import Connection, and_, func, select, union
+from sqlalchemy import ColumnElement, Connection, Table, and_, func, select, union
 
 from skysift.core.arrays import Mask
 from skysift.core.boxes import IGNORE, Boxes, areas
@@ -15,6 +15,7 @@ SAME_CLASS_IOU = 0.5
 # Higher, so that accepting a motorbike does not hide its rider.
 OTHER_CLASS_IOU = 0.7
 LINKED = and_(class_links.c.model_id == suggestions.c.model_id, class_links.c.model_class == suggestions.c.model_class)
+_LINKED_MODELS = select(class_links.alias().c.model_id)
 _JUDGED = union(select(labels.c.image_id), select(rejections.c.image_id))
 
 
@@ -22,10 +23,9 @@ def decided(connection: Connection, image_id: int, found: Boxes) -> Mask:
     """Which of these suggestions a label, an ignore region or a rejection covers."""
     covered = np.zeros(len(found), bool)
     for table in (labels, rejections) if len(found) else ():
-        query = select(*xyxy_of(table), func.coalesce(table.c.class_id, IGNORE))
-        rows = fetch_array(
-            connection, query.where(table.c.image_id == image_id, touching(table, Window.around(found.xyxy)))
-        )
+        area = Window.around(found.xyxy)
+        query = select(*xyxy_of(table), func.coalesce(table.c.class_id, IGNORE)).where(table.c.image_id == image_id)
+        rows = fetch_array(connection, query.where(touching(table, area)))
         if len(rows):
             mine, theirs, overlap = overlapping_pairs(found.xyxy, rows[:, :4])
             hit = (overlap >= SAME_CLASS_IOU) & (found.class_ids[mine] == rows[theirs, 4])
@@ -36,14 +36,34 @@ def decided(connection: Connection, image_id: int, found: Boxes) -> Mask:
     return covered
 
 
-def settle(connection: Connection, image_id: int, area: Window | None) -> None:
+def _concerned(connection: Connection, image_id: int, area: Window | None) -> tuple[Boxes, Mask]:
+    """The suggestions that a box inside the area could cover, and whether each is stored as decided."""
     query = select(
         *xyxy_of(suggestions), func.coalesce(class_links.c.class_id, 0), suggestions.c.id, suggestions.c.decided
     )
-    query = query.outerjoin_from(suggestions, class_links, LINKED)
-    rows = fetch_array(connection, query.where(suggestions.c.image_id == image_id, touching(suggestions, area)))
-    found = Boxes.of(rows[:, :4], rows[:, 4], ids=rows[:, 5])
-    flipped = found.ids[decided(connection, image_id, found) != rows[:, 6]]
+    query = query.outerjoin_from(suggestions, class_links, LINKED).where(suggestions.c.image_id == image_id)
+    if area:
+        # Both make it a short run of the index. A model with no links is settled when it gets them.
+        query = query.where(suggestions.c.model_id.in_(_LINKED_MODELS), _within_reach(suggestions, area))
+    rows = fetch_array(connection, query)
+    return Boxes.of(rows[:, :4], rows[:, 4], ids=rows[:, 5]), rows[:, 6] > 0
+
+
+def _within_reach(table: Table, area: Window) -> ColumnElement[bool]:
+    """True of every box that lies at least half in the area."""
+    return and_(touching(table, area), table.c.x1 >= area.x1 - area.width)
+
+
+def uncovered(connection: Connection, image_id: int, area: Window) -> Boxes:
+    """The suggestions that an edit under way would bring back by taking boxes out of the area."""
+    found, was_decided = _concerned(connection, image_id, area)
+    found = found[was_decided & (found.class_ids > 0)]
+    return found[~decided(connection, image_id, found)]
+
+
+def settle(connection: Connection, image_id: int, area: Window | None) -> None:
+    found, was_decided = _concerned(connection, image_id, area)
+    flipped = found.ids[decided(connection, image_id, found) != was_decided]
     if len(flipped):
         connection.execute(
             suggestions.update().where(among(suggestions.c.id, flipped)).values(decided=~suggestions.c.decided)
