@@ -29,8 +29,12 @@ def model():
 
 @pytest.fixture(scope="session")
 def qapp():
+    from skysift_app.shell.actions import PAGES
     from skysift_app.shell.application import create_application
+    from skysift_app.shell.loading import load
 
+    for page in PAGES:  # as the window does soon after a project opens
+        load(page.factory)
     return create_application()
 
 

@@ -1,5 +1,7 @@
 """Real key and mouse events for tests of the window."""
 
+import time
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
@@ -9,9 +11,20 @@ WAIT_MS = 120_000
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
+def until(condition):
+    deadline_s = time.monotonic() + WAIT_MS / 1000
+    while not condition():
+        assert time.monotonic() < deadline_s
+        QApplication.processEvents()
+        time.sleep(0.002)
+
+
 def open_page(window, path, page_id="label"):
     window.open_path(path)
+    until(lambda: window.workspace or window.banner.messages)
+    assert window.workspace, window.banner.messages
     window.workspace.show_page(page_id)
+    until(lambda: page_id in window.workspace.pages)
     QApplication.processEvents()
     return window.workspace.page
 

@@ -8,12 +8,14 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from flying import add_labelled
 from labelling import suggest
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
 from skysift.demo.survey import SurveyPlan, render_survey
 from skysift.imagery.discovery import probe
 from skysift.imagery.fingerprint import fingerprint
+from skysift.store.ground import Split
 from skysift.store.intake import add_imagery
 from skysift.store.project import Project
 from skysift.store.schema.labelling import labels, searches, suggestions
@@ -87,6 +89,21 @@ def survey(folder, count):
                 connection, suggestions, **corners, **found, image_id=others, model_id=card.id, class_scores=bytes(20)
             )
         project.ground.mark_done(ids[:half])
+
+
+def visited(folder, count):
+    """A project of that many photos, and 50,000 boxes on other photos to import. A small one is a flight with GPS."""
+    if count > 100:
+        survey(folder, count)
+    else:
+        with Project(folder / "project", create=True) as project:
+            ids = add_labelled(project, render_survey(folder / "photos", SurveyPlan(strips=count // 4)))
+            project.ground.set_splits(dict.fromkeys(ids, Split.TRAIN) | dict.fromkeys(ids[:4], Split.VALIDATION))
+    paths = write_copies(folder / "incoming", picture(folder, 400, 300), 100)
+    names = np.repeat([path.relative_to(folder / "incoming") for path in paths], 500)
+    boxes = zip(names, scattered(len(names), 400, 300), strict=True)
+    rows = (f"{name},{x1},{y1},{x2},{y2},car\n" for name, (x1, y1, x2, y2) in boxes)
+    (folder / "incoming/labels.csv").write_text("image,xmin,ymin,xmax,ymax,label\n" + "".join(rows))
 
 
 def write_mosaic(path, side_px, *, overviews, ground_share=0.8):

@@ -26,20 +26,24 @@ def full_screen():
     window.close()
 
 
-def wait(condition, longest_s=900):
-    """Run the event loop until the condition holds, and return its longest stall in ms."""
-    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [time.perf_counter()]
+def stall(condition, longest_s=900):
+    """Run the event loop until the condition holds. Returns its longest stall, and this thread's most work, in ms."""
+    loop, timer, ticks = QEventLoop(), QTimer(interval=5), [(time.perf_counter(), time.thread_time())]
 
     def tick():
-        ticks.append(time.perf_counter())
-        if condition() or ticks[-1] > ticks[0] + longest_s:
+        ticks.append((time.perf_counter(), time.thread_time()))
+        if condition() or ticks[-1][0] > ticks[0][0] + longest_s:
             loop.quit()
 
     timer.timeout.connect(tick)
     timer.start()
     loop.exec()
     timer.stop()
-    return 1000 * np.diff(ticks).max()
+    return 1000 * np.diff(ticks, axis=0).max(0)
+
+
+def wait(condition, longest_s=900):
+    return stall(condition, longest_s)[0]
 
 
 def rest(seconds):
@@ -147,7 +151,7 @@ def first_run(folder, launched_s):
     with full_screen() as window:
         yield "window usable, s from launch", time.time() - launched_s
         began = time.perf_counter()
-        window.open_soon(folder / "photos")
+        window.open_path(folder / "photos")
         stall = wait(lambda: window.workspace and window.workspace.page.view.sharp)
         page = window.workspace.page
         yield "photo, s from launch", time.time() - launched_s

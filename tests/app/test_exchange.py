@@ -3,7 +3,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 
-from driving import WAIT_MS, press, push
+from driving import WAIT_MS, open_page, press, push
 from label_files import add_small_survey, found_in, labels_of, lay_out
 
 TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
@@ -13,8 +13,7 @@ TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,
 def session(window, project):
     add_small_survey(project, 1)
     project.close()
-    window.open_path(project.folder)
-    return window.workspace.session
+    return open_page(window, project.folder).session
 
 
 def drop(window, path):

@@ -7,13 +7,16 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from driving import LEFT, NO_MODIFIER, WAIT_MS, open_page, press, push
+from driving import LEFT, NO_MODIFIER, WAIT_MS, open_page, press, push, until
 from skysift.core.boxes import Boxes
+from skysift.core.environment import projects_folder
+from skysift.jobs.worker import Finished
 from skysift.store.project import Project
-from skysift_app.shell import theme
+from skysift_app.shell import loading, theme
 from skysift_app.shell.actions import PAGES, WINDOW_ACTIONS
 from skysift_app.shell.application import error_hook
 from skysift_app.shell.keys_dialog import KeysDialog
+from skysift_app.shell.tasks import Latest
 from support import add_noise_photos, write_noise
 
 
@@ -25,7 +28,7 @@ def labelled_project(tmp_path):
 
 
 def test_every_action_names_a_method_and_no_key_has_two_meanings(window, tmp_path):
-    window.open_path(labelled_project(tmp_path))
+    open_page(window, labelled_project(tmp_path))
     for entry in PAGES:
         window.workspace.show_page(entry.id)
         assert all(callable(attrgetter(action.run)(window.workspace.page)) for action in entry.actions)
@@ -43,7 +46,7 @@ def test_welcome_page_opens_a_demo_in_which_the_model_finds_cars(window, qtbot):
 
 
 def test_enter_on_the_welcome_page_reopens_a_project_with_the_keyboard_at_the_photo(window, qtbot, tmp_path):
-    window.open_path(labelled_project(tmp_path))
+    open_page(window, labelled_project(tmp_path))
     press(window, "Ctrl+W", "Tab", "Tab", "Tab", "Return")
     qtbot.waitUntil(lambda: window.workspace is not None, timeout=WAIT_MS)
     assert window.workspace.session.project.folder.parent == tmp_path
@@ -51,7 +54,7 @@ def test_enter_on_the_welcome_page_reopens_a_project_with_the_keyboard_at_the_ph
 
 
 def test_photo_can_take_the_keyboard_as_soon_as_a_project_opens(window, tmp_path):
-    window.open_path(labelled_project(tmp_path))
+    open_page(window, labelled_project(tmp_path))
     assert window.workspace.page.view.isVisible() and window.workspace.page.view.hasFocus()
 
 
@@ -99,10 +102,67 @@ def test_remapped_key_works_and_a_taken_one_is_refused(window, qtbot, tmp_path):
 def test_damaged_project_is_restored_from_the_banner(window, qtbot, tmp_path):
     folder = labelled_project(tmp_path)
     (folder / "project.sqlite").write_bytes(b"x" * 5000)
-    window.open_soon(folder)
+    window.open_path(folder)
     qtbot.waitUntil(window.banner.isVisible, timeout=WAIT_MS)
     press(window, "Alt+Return")
+    until(lambda: window.workspace)
+    assert "Restored the backup" in window.banner.words.text()
     assert len(window.workspace.session.project.labels.on(1)) == 1
+
+
+def test_damaged_demo_is_offered_its_backup(window, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKYSIFT_HOME", str(tmp_path))
+    with Project(projects_folder() / "Demo survey", create=True) as project:
+        project.classes.add("kept")
+    project.database.path.write_bytes(b"x" * 5000)
+    push(window.body.demo)
+    until(window.banner.isVisible)
+    push(window.banner.offer)
+    until(lambda: window.workspace)
+    assert window.workspace.session.project.classes.named("kept")
+
+
+def test_closing_does_not_wait_for_a_job_but_reopening_does(window, tmp_path):
+    session, released = open_page(window, folder := labelled_project(tmp_path)).session, threading.Event()
+    session.edit("Saving", lambda: released.wait(60) and session.project.classes.add("late"))
+    press(window, "Ctrl+W")
+    assert window.workspace is None and not released.is_set()
+    QTimer.singleShot(100, released.set)
+    assert open_page(window, folder).session.project.classes.named("late")
+
+
+def test_page_that_is_still_loading_gives_way_to_a_later_choice(window, tmp_path, monkeypatch):
+    workspace = open_page(window, labelled_project(tmp_path)) and window.workspace
+    monkeypatch.setattr(loading, "_loaded", {})
+    workspace.show_page("train")
+    workspace.show_page("review")
+    assert list(workspace.pages) == ["label"]
+    until(lambda: workspace.session.tasks == [workspace.session.detection])
+    assert list(workspace.pages) == ["label", "review"] and workspace.page is workspace.pages["review"]
+
+
+def test_only_the_latest_task_is_heard_even_when_an_earlier_one_ends_last(window, tmp_path):
+    session, latest, released, heard = (
+        open_page(window, labelled_project(tmp_path)).session,
+        Latest(),
+        threading.Event(),
+        [],
+    )
+    first = latest.take(session.run("", lambda _: released.wait(60) and 1 / 0))
+    second = latest.take(session.run("", lambda _: "second"))
+    for task in (first, second):
+        task.heard.connect(heard.append)
+    until(lambda: heard)
+    released.set()
+    until(lambda: first not in session.tasks)
+    assert heard == [Finished("second")] and not window.banner.messages
+
+
+def test_error_in_an_action_is_shown_in_the_banner(window, qtbot, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", error_hook(window))
+    QTimer.singleShot(0, lambda: 1 / 0)
+    qtbot.waitUntil(window.banner.copy.isVisible)
+    assert "division by zero" in window.banner.words.text()
 
 
 def test_moved_photos_are_reported_and_found_again(window, qtbot, tmp_path):
@@ -126,11 +186,10 @@ def test_failed_job_offers_retry_and_its_details(window, qtbot, tmp_path):
     assert finished.args == [6]
 
 
-def test_second_window_is_told_that_the_project_is_in_use(window, qtbot, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "excepthook", error_hook(window))
+def test_second_window_is_told_that_the_project_is_in_use(window, qtbot, tmp_path):
     with Project(labelled_project(tmp_path)):
-        QTimer.singleShot(0, lambda: window.open_path(tmp_path / "p"))
-        qtbot.waitUntil(window.banner.isVisible)
+        window.open_path(tmp_path / "p")
+        qtbot.waitUntil(window.banner.isVisible, timeout=WAIT_MS)
     assert "open in another Skysift window" in window.banner.words.text()
     assert window.workspace is None
 
@@ -145,7 +204,7 @@ def test_theme_switches_and_back(window):
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):
     before = set(threading.enumerate())
-    window.open_path(labelled_project(tmp_path))
+    open_page(window, labelled_project(tmp_path))
     for entry in PAGES:
         window.workspace.show_page(entry.id)
         QApplication.processEvents()

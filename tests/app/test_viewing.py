@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
-from driving import LEFT, NO_MODIFIER, WAIT_MS, drag, on_screen, press, push
+from driving import LEFT, NO_MODIFIER, WAIT_MS, drag, on_screen, press, push, until
 from labelling import open_label_page, settle, suggest
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
@@ -114,6 +114,7 @@ def test_a_raster_without_overviews_is_shown_at_full_size_until_they_are_built(
     suggest(project, *add_imagery(project, [tmp_path / "large.tif"]))
     project.close()
     window.open_path(project.folder)
+    until(lambda: window.workspace)
     page, zooms = window.workspace.page, []
     page.view.viewport_changed.connect(lambda viewport: zooms.append(viewport.zoom))
     qtbot.waitUntil(lambda: page.view.fitted and page.view.sharp, timeout=WAIT_MS)

@@ -63,23 +63,25 @@ def through_api(folder):
         return seconds(lambda: compare(project, list(map(project.models.find, MODELS))))
 
 
-def through_window(application, folder):
-    """Seconds until the verdict is on screen, and the longest that the main thread was held meanwhile."""
+def through_window(folder):
+    """Seconds until the verdict is on screen, and the main thread's longest stall meanwhile, in ms."""
+    from driving import open_page
+    from scale_measures import wait
     from skysift_app.shell.main_window import MainWindow
+
+    def is_shown():
+        page = window.workspace.pages.get("compare")
+        return page and page.comparer.result and page.tab and not page.tab.busy
 
     window = MainWindow()
     window.show()
-    window.open_path(folder)
-    window.workspace.session.detection.cancel()
-    application.processEvents()
-    began_s, held_s = time.perf_counter(), 0.0
+    open_page(window, folder).session.detection.cancel()
+    began_s = time.perf_counter()
     window.workspace.show_page("compare")
-    page = window.workspace.page
-    while not (page.comparer.result and page.tab and not page.tab.busy):
-        held_s = max(held_s, seconds(lambda: (time.sleep(0.005), application.processEvents())))
+    held_ms = wait(is_shown)
     took_s = time.perf_counter() - began_s
     window.close()
-    return took_s, held_s
+    return took_s, held_ms
 
 
 def against_reference():
@@ -110,13 +112,13 @@ def chance_verdicts(runs=200):
 def main():
     from skysift_app.shell.application import create_application
 
-    application = create_application()
+    _application = create_application()
     print(f"{'':30}{'API':>8}{'command':>9}{'window':>9}{'longest stall':>15}")
     for name, case in CASES.items():
         folder = make_project(Path(HOME.name, name), *case)
         command_s = seconds(lambda folder=folder: skysift("compare", folder, *MODELS, "--json"))
-        window_s, held_s = through_window(application, folder)
-        print(f"{name:30}{through_api(folder):7.1f}s{command_s:8.1f}s{window_s:8.1f}s{1000 * held_s:12.0f} ms")
+        window_s, held_ms = through_window(folder)
+        print(f"{name:30}{through_api(folder):7.1f}s{command_s:8.1f}s{window_s:8.1f}s{held_ms:12.0f} ms")
 
 
 if __name__ == "__main__":

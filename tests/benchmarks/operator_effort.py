@@ -19,6 +19,7 @@ from hit_rates import click_rates, doubt_rates, similar_rates
 from known_truth import as_one_class, prepare
 from scripted_operator import Operator, by_hand
 
+from driving import open_page
 from skysift.assist.clickers import DetectorClicker, SamClicker
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
 from skysift_app.shell.application import create_application
@@ -40,7 +41,7 @@ def effort(title, survey, min_iou, min_score):
         window.resize(1920, 1080)
         window.show()
         window.activateWindow()
-        window.open_path(folder)
+        open_page(window, folder)
         if min_score:
             window.workspace.session.set_min_score(min_score)
         operator = Operator(window, survey.truth, min_iou)

@@ -6,6 +6,7 @@ a new home folder, so each is a very first run. Memory is the peak of that proce
 
 import argparse
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1])
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 # Name: the fixture, its options, the measure, the unit of size, and the sizes.
 CASES = {
@@ -30,11 +31,9 @@ CASES = {
 
 
 def measure(name, folder, launched_s):
-    import scale_measures
-
     extra = [float(launched_s)] if name == "first_run" else []
-    for what, figure in getattr(scale_measures, name)(Path(folder), *extra):
-        print(f"  {what:36} {figure:8.2f}", flush=True)
+    for what, *figures in pkgutil.resolve_name(name if ":" in name else f"scale_measures:{name}")(Path(folder), *extra):
+        print(f"  {what:36}", *(f"{figure:8.2f}" for figure in figures), flush=True)
 
 
 def watch(command, home):
@@ -50,9 +49,9 @@ def watch(command, home):
     print(f"  {'whole run, s':36} {time.time() - began:8.2f}\n  {'peak memory, MB':36} {peak / 2**20:8.0f}", flush=True)
 
 
-def run(case, size, store, *, prepare_only):
-    fixture, options, how, unit, _ = CASES[case]
-    if not (folder := store / f"{case}-{size}").exists():
+def run(case, recipe, size, store, *, prepare_only):
+    fixture, options, how, unit, _ = recipe
+    if not (folder := store / "-".join(map(str, (fixture, size, *options.values())))).exists():
         import scale_fixtures
 
         folder.mkdir(parents=True)
@@ -63,6 +62,8 @@ def run(case, size, store, *, prepare_only):
     with tempfile.TemporaryDirectory() as scratch:
         if (folder / "project.skysift").exists():
             shutil.copytree(folder / "project.skysift", Path(scratch, "project.skysift"))
+            for other in set(folder.iterdir()) - {folder / "project.skysift"}:
+                Path(scratch, other.name).symlink_to(other.resolve())
             folder = Path(scratch)
             os.sync()  # or the first edit would wait for the copy
         if isinstance(how, str):
@@ -71,9 +72,9 @@ def run(case, size, store, *, prepare_only):
             watch([sys.executable, "-m", "skysift_app", how[0], folder / "project", *how[1:]], scratch)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE[:SIZE]", help=", ".join(CASES))
+def main(cases, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="*", metavar="CASE[:SIZE]", help=", ".join(cases))
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the made data for later runs")
     parser.add_argument("--prepare", action="store_true", help="only make the data")
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
@@ -82,10 +83,10 @@ def main():
         return measure(*arguments.measure)
     with tempfile.TemporaryDirectory() as temporary:
         os.environ["SKYSIFT_HOME"] = temporary
-        for case, _, size in (choice.partition(":") for choice in arguments.cases or CASES):
-            for each in [int(size)] if size else CASES[case][-1]:
-                run(case, each, arguments.keep or Path(temporary), prepare_only=arguments.prepare)
+        for case, _, size in (choice.partition(":") for choice in arguments.cases or cases):
+            for each in [int(size)] if size else cases[case][-1]:
+                run(case, cases[case], each, arguments.keep or Path(temporary), prepare_only=arguments.prepare)
 
 
 if __name__ == "__main__":
-    main()
+    main(CASES, __doc__)

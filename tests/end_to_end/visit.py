@@ -25,6 +25,7 @@ def whole_loop(window, folder):
     from skysift.core.boxes import Occlusion
 
     window.open_path(folder / "flight")
+    until(lambda: window.workspace)
     workspace = window.workspace
     page, project = workspace.page, workspace.session.project
     until(lambda: len(page.editor.pending) >= 4 and len(page.filmstrip.ids) == 3)
@@ -61,6 +62,7 @@ def whole_loop(window, folder):
     until(lambda: len(project.ground.done_ids()) == 5)
 
     press(window, "Ctrl+4")
+    until(lambda: "train" in workspace.pages)
     page = workspace.page
     push(page.form.times.button(0))
     page.form.minutes.selectAll()
@@ -72,6 +74,7 @@ def whole_loop(window, folder):
     assert project.models.all()[-1].card.parent == "yolo11n-saa-p2"
 
     push(page.monitor.outcome.compare)
+    until(lambda: "compare" in workspace.pages)
     page = workspace.page
     until(lambda: page.comparer.result and page.tab and page.tab.isVisible())
     for evaluation in page.comparer.result.evaluations:
@@ -81,7 +84,7 @@ def whole_loop(window, folder):
     for name in ("coco", "yolo"):
 
         def choose(dialog, name=name):
-            dialog.format.setCurrentIndex(dialog.format.findData(name))
+            dialog.format.choose(name)
             dialog.out.selectAll()
             QTest.keyClicks(dialog.out, str(folder / name))
 
@@ -89,9 +92,10 @@ def whole_loop(window, folder):
         confirm(choose)
         until((folder / name).exists)
 
-    for key, ready in (("Ctrl+2", lambda: True), ("Ctrl+3", lambda: workspace.page.scenes)):
-        press(window, key)
-        until(ready)
+    press(window, "Ctrl+2")
+    until(lambda: "review" in workspace.pages)
+    press(window, "Ctrl+3")
+    until(lambda: "map" in workspace.pages and workspace.page.scenes)
     print(json.dumps({"labels": sum(project.labels.count_by_class().values()), "modules": list(sys.modules)}))
 
 
@@ -99,6 +103,7 @@ def draw_forever(window, folder):
     from driving import drag, press
 
     window.open_path(folder)
+    until(lambda: window.workspace)
     page = window.workspace.page
     until(lambda: not page.editor.loading)
     while True:

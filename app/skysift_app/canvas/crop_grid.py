@@ -64,6 +64,7 @@ class CropGrid(QAbstractScrollArea):
         self.setMinimumSize(side + 3 * GAP, side + CAPTION_HEIGHT + 2 * GAP)
         self.store.arrived.connect(self.refresh)
         session.changed.connect(self._hear)
+        session.closing.connect(self.store.forget)
         self.show_crops((), (), self._look)
 
     @property

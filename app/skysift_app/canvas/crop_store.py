@@ -75,9 +75,10 @@ class CropStore(QObject):
                 threading.Thread(target=self._work, daemon=True).start()
 
     def forget(self) -> None:
-        """Drop everything, because the images' pixels or places have changed."""
+        """Drop everything, until the next `want`."""
         with self._lock:
             self._crops, self._bytes, self.problems = OrderedDict(), 0, {}
+            self._shown = []
 
     def _urgent(self) -> list[Key]:
         return [*self._shown, *map(tuple, self._ahead[: len(self._shown)].tolist())]

@@ -129,3 +129,4 @@ class TileStore(QObject):
             self._condition.notify_all()
         for thread in self._threads:
             thread.join()
+        self._tiles.clear()

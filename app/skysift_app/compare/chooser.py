@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skysift.models.card import Model
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import button, row, text
+from skysift_app.shell.widgets import Choices, button, row, text
 
 LETTERS = "ABCD"
 COLOURS = ("#3D9BE0", "#E69F00", "#1FB389", "#CC79A7")
@@ -23,15 +23,13 @@ class ModelChooser(QWidget):
         super().__init__()
         self._session = session
         self._models: dict[str, Model] = {}
-        self.boxes = [QComboBox() for _ in LETTERS]
+        self.boxes = [Choices(f"Model {letter}", narrow=True) for letter in LETTERS]
         self._letters = [text(letter, "heading") for letter in LETTERS]
         self.more = button("", self._add_one, "plus")
         self.more.setToolTip("Compare one more model")
         self.more.setAccessibleName(self.more.toolTip())
         for letter, box, colour in zip(self._letters, self.boxes, COLOURS, strict=True):
             letter.setStyleSheet(f"color: {colour}")
-            box.setAccessibleName(f"Model {letter.text()}")
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.setMinimumContentsLength(16)
             box.setMinimumWidth(90)
             box.activated.connect(self.reload)
@@ -40,7 +38,7 @@ class ModelChooser(QWidget):
 
     @property
     def ids(self) -> list[str]:
-        return [box.currentData() for box in self.boxes if box.currentData()]
+        return [box.value for box in self.boxes if box.value]
 
     def reload(self) -> None:
         self.choose(self.ids)
@@ -49,13 +47,9 @@ class ModelChooser(QWidget):
         """Without any that exist: the newest model against its parent, or the two bundled ones."""
         self._models = {model.card.id: model for model in self._session.project.models.all()}
         ids = [id_ for id_ in ids if id_ in self._models][: len(LETTERS)] or self._usual()
+        names = {id_: model.card.name for id_, model in self._models.items()}
         for place, (letter, box) in enumerate(zip(self._letters, self.boxes, strict=True)):
-            box.clear()
-            for id_, model in self._models.items():
-                box.addItem(model.card.name, id_)
-            if place:
-                box.addItem("None", None)
-            box.setCurrentIndex(box.findData(ids[place]) if place < len(ids) else box.count() - 1)
+            box.offer({**names, None: "None"} if place else names, ids[place] if place < len(ids) else None)
             for widget in (letter, box):
                 widget.setVisible(place < max(len(ids), 2))
         self.more.setVisible(1 < len(ids) < min(len(LETTERS), len(self._models)))

@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject, Signal
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
-from skysift.jobs.worker import Failed, Stopped
+from skysift.jobs.worker import Failed, Finished, Stopped
 from skysift.models.card import Model
 from skysift.store.ground import Patch
 from skysift.store.history import Change
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest, Task
 
 if TYPE_CHECKING:
     from skysift.evaluation.comparison import Comparison
@@ -34,10 +34,14 @@ class Comparer(QObject):
         self.result: Comparison | None = None
         self.obstacle = ""
         """Why there can be no comparison."""
-        self.task: Task | None = None
+        self._step = Latest()
         self._unreadable: set[Path] = set()
         session.changed.connect(self._hear)
         session.threshold_changed.connect(self.refresh)
+
+    @property
+    def task(self) -> Task | None:
+        return self._step.task if self._step.running else None
 
     def watch(self, watched: bool) -> None:
         self._watched = watched
@@ -47,8 +51,7 @@ class Comparer(QObject):
         if list(models) != self.models:
             if [model.card.id for model in models] != [model.card.id for model in self.models]:
                 self.result = None
-                if self.task:
-                    self.task.cancel()
+            self._step.drop()
             self.models = list(models)
             self.refresh()
 
@@ -72,22 +75,17 @@ class Comparer(QObject):
         def finished(result: object) -> None:
             if isinstance(result, InputError):
                 self.result, self.obstacle = None, str(result)
-            elif models == self.models:
+            else:
                 then(result)
 
         def heard(event: object) -> None:
             if isinstance(event, Stopped | Failed):
                 self.result = None  # it no longer describes the labels
-            self.changed.emit()
+            if not isinstance(event, Finished):  # the next step has yet to start
+                self.changed.emit()
 
-        def ended() -> None:
-            if task is self.task or not self.task:
-                self.task = None
-                self._go_on()
-
-        self.task, models = task, self.models
-        task.finished.connect(finished)
-        task.ended.connect(ended)
+        self._step.take(task).finished.connect(finished)
+        task.ended.connect(self._go_on)
         task.heard.connect(heard)
 
     def _plan(self, models: list[Model]) -> "tuple[list[Patch], list[Request]] | InputError":

@@ -14,9 +14,9 @@ from skysift.evaluation.provenance import keep_threshold
 from skysift.evaluation.scoring import best_threshold
 from skysift_app.compare.chooser import COLOURS, LETTERS
 from skysift_app.compare.matrix import Matrix
-from skysift_app.compare.tab import Choices, Tab
+from skysift_app.compare.tab import Tab
 from skysift_app.shell.plots import Plot, bars, card
-from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, Choices, button, column, frame, row, text
 
 if TYPE_CHECKING:
     from skysift_app.compare.page import ComparePage
@@ -27,7 +27,9 @@ Shapes = tuple[list[curves.Curve | None], list[tuple[Floats, Ints]], Ints, float
 class CurvesTab(Tab):
     def __init__(self, page: "ComparePage") -> None:
         super().__init__(page)
-        self.models, self.classes = Choices("Model", self._gather), Choices("Class", self._gather)
+        self.models, self.classes = Choices("Model"), Choices("Class")
+        for box in (self.models, self.classes):
+            box.currentIndexChanged.connect(self._gather)
         self.curve_plot, self.size_plot = (
             Plot("Recall, %", "Precision, %"),
             Plot("Size in px, and objects", "Recall, %"),
@@ -65,8 +67,8 @@ class CurvesTab(Tab):
 
     def present(self) -> None:
         names = (each.model.card.name for each in self.comparison.evaluations)
-        self.models.offer({f"{LETTERS[place]}  {name}": place for place, name in reversed(list(enumerate(names)))})
-        self.classes.offer({"All classes": None} | {name: id_ for id_, name in self.comparison.class_names.items()})
+        self.models.offer({place: f"{LETTERS[place]}  {name}" for place, name in reversed(list(enumerate(names)))})
+        self.classes.offer({None: "All classes", **self.comparison.class_names})
         self._gather()
 
     def _gather(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QHeaderView, QInputDialog, QMessageBox, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QTreeWidgetItem
 
 from skysift.evaluation.predictions import predictions_folder
 from skysift.models.bundle import SUFFIX
@@ -13,7 +13,7 @@ from skysift.models.card import Model
 from skysift_app.compare.class_map import ClassMap
 from skysift_app.compare.tab import Tab
 from skysift_app.shell import theme
-from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, button, column, frame, row, table, text
 
 if TYPE_CHECKING:
     from skysift_app.compare.page import ComparePage
@@ -28,15 +28,12 @@ class ModelsTab(Tab):
 
     def __init__(self, page: "ComparePage") -> None:
         super().__init__(page)
-        self._catalogue, self.tree, self.class_map = self.session.project.models, QTreeWidget(), ClassMap(self.session)
+        self._catalogue, self.class_map = self.session.project.models, ClassMap(self.session)
         self._models: dict[str, Model] = {}
-        self.tree.setHeaderLabels(["Model", "Architecture", "Classes", "Parameters", "Made"])
+        self.tree = table("Model", "Architecture", "Classes", "Parameters", "Made")
         self.tree.setAccessibleName("Models")
         self.tree.setItemsExpandable(False)
         self.tree.setStyleSheet("QTreeView::item { padding: 5px 10px 5px 2px }")
-        self.tree.header().setStretchLastSection(False)
-        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.use = button("Make default", lambda: self.session.use_model(self.selected), "star-outline")
         self.rename_button = button("Rename…", self._ask_name, "pencil-outline")
         self.delete_button = button("Delete…", self._confirm_delete, "trash-can-outline")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from skysift.core.boxes import Occlusion
@@ -13,19 +14,19 @@ from skysift.evaluation.findings import Findings, false_alarms_of, found_only_by
 from skysift_app.canvas.crop_cell import CropLook
 from skysift_app.canvas.crop_grid import CropGrid
 from skysift_app.compare.chooser import LETTERS
-from skysift_app.compare.tab import Choices, Tab
-from skysift_app.shell.widgets import STRETCH, EmptyState, column, row, text
+from skysift_app.compare.tab import Tab
+from skysift_app.shell.widgets import STRETCH, Choices, EmptyState, column, row, text
 
 if TYPE_CHECKING:
     from skysift_app.compare.page import ComparePage
 
-SIZES = {"Any size": "all", "Small": "small", "Medium": "medium", "Large": "large"}
+SIZES = {"all": "Any size", "small": "Small", "medium": "Medium", "large": "Large"}
 OCCLUSIONS = {
-    "Any occlusion": None,
-    "Not occluded": Occlusion.NONE,
-    "Partly occluded": Occlusion.PARTIAL,
-    "Heavily occluded": Occlusion.HEAVY,
-    "Occlusion not marked": Occlusion.UNKNOWN,
+    None: "Any occlusion",
+    Occlusion.NONE: "Not occluded",
+    Occlusion.PARTIAL: "Partly occluded",
+    Occlusion.HEAVY: "Heavily occluded",
+    Occlusion.UNKNOWN: "Occlusion not marked",
 }
 FALSE_ALARMS = "False alarms"
 
@@ -46,11 +47,10 @@ class ObjectsTab(Tab):
         super().__init__(page)
         self.kinds, self.grid, self._stack = QTabBar(), CropGrid(self.session), QStackedWidget()
         self.kinds.setDrawBase(False)
-        self.classes = Choices("Class", self._gather)
-        self.sizes, self.occlusions = (
-            Choices("Size", self._gather, SIZES),
-            Choices("Occlusion", self._gather, OCCLUSIONS),
-        )
+        self.classes, self.sizes = Choices("Class"), Choices("Size", SIZES)
+        self.occlusions = Choices("Occlusion", OCCLUSIONS)
+        for box in (self.classes, self.sizes, self.occlusions):
+            box.currentIndexChanged.connect(lambda: self._gather())
         self._found: dict[str, Findings] = {}
         self._stack.addWidget(self.grid)
         self._stack.addWidget(EmptyState("check-circle-outline", "None here", "Try another kind, or a wider filter."))
@@ -62,19 +62,18 @@ class ObjectsTab(Tab):
         self.grid.activated.connect(self._open)
 
     def present(self) -> None:
-        self.classes.offer({"All classes": None} | {name: id_ for id_, name in self.comparison.class_names.items()})
+        self.classes.offer({None: "All classes", **self.comparison.class_names})
         self._gather(self.grid.screenful.start)
 
     def _gather(self, top: int = 0) -> None:
         def gathered(found: dict[str, Findings]) -> None:
-            self.kinds.blockSignals(True)
-            while self.kinds.count() > len(found):
-                self.kinds.removeTab(0)
-            while self.kinds.count() < len(found):
-                self.kinds.addTab("")
-            for place, (title, findings) in enumerate(found.items()):
-                self.kinds.setTabText(place, f"{title}  {len(findings.boxes):,}")
-            self.kinds.blockSignals(False)
+            with QSignalBlocker(self.kinds):
+                while self.kinds.count() > len(found):
+                    self.kinds.removeTab(0)
+                while self.kinds.count() < len(found):
+                    self.kinds.addTab("")
+                for place, (title, findings) in enumerate(found.items()):
+                    self.kinds.setTabText(place, f"{title}  {len(findings.boxes):,}")
             self._found, self._patches = found, patches
             self._show(top)
 

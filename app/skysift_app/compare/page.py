@@ -1,6 +1,5 @@
 """The Compare page."""
 
-import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -11,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QStackedWidget, QTabBar, QWidget
 from skysift_app.compare.chooser import ModelChooser
 from skysift_app.compare.comparer import Comparer
 from skysift_app.compare.tab import Tab
+from skysift_app.shell.loading import load, when_loaded
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, EmptyState, button, column, frame, row
@@ -74,9 +74,7 @@ class ComparePage(Page):
                 self._stack.addWidget(self.tabs[title])
             self._show()
 
-        if (title := self.bar.tabText(self.bar.currentIndex())) not in self.tabs:
-            # On a thread, because the tabs bring SciPy and pyqtgraph with them.
-            self.session.run("", lambda _: pkgutil.resolve_name(TABS[title])).finished.connect(build)
+        when_loaded(self.session, TABS[title := self.bar.tabText(self.bar.currentIndex())], build)
         self._show()
 
     def _show(self) -> None:
@@ -118,9 +116,7 @@ class ComparePage(Page):
 
     def export(self, path: Path) -> None:
         if result := self.comparer.result:
-            task = self.session.run(
-                "Exporting", lambda _: pkgutil.resolve_name("skysift.evaluation.export:writer_for")(path)(result)
-            )
+            task = self.session.run("Exporting", lambda _: load("skysift.evaluation.export:writer_for")(path)(result))
             task.finished.connect(lambda _: self.session.tell(f"Wrote {path}", "good"))
 
     def showEvent(self, event: QShowEvent) -> None:

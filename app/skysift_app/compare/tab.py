@@ -1,11 +1,11 @@
-"""What the Compare page asks of a tab, and the widgets that tabs share."""
+"""What the Compare page asks of a tab."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 if TYPE_CHECKING:
     from skysift.evaluation.comparison import Comparison
@@ -24,11 +24,11 @@ class Tab(QWidget):
         super().__init__()
         self.page, self.session = page, page.session
         self._followed: Comparison | None = None
-        self._task: Task | None = None
+        self._work = Latest()
 
     @property
     def busy(self) -> bool:
-        return bool(self._task and self._task.running)
+        return self._work.running
 
     def follow(self, comparison: "Comparison | None") -> None:
         if comparison and comparison is not self._followed:
@@ -40,35 +40,4 @@ class Tab(QWidget):
 
     def work_out(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
         """Run a job off the main thread. Only the latest one's result is used."""
-
-        def finished(result: Any) -> None:
-            if task is self._task:
-                then(result)
-
-        task = self._task = self.session.run("", lambda _: job())
-        task.finished.connect(finished)
-
-
-class Choices(QComboBox):
-    """A combo box of values, which keeps its choice when they are replaced."""
-
-    def __init__(self, name: str, on_choice: Callable[[], object], values: Mapping[str, object] | None = None) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self._values: list[Any] = []
-        self.offer(values or {})
-        self.currentIndexChanged.connect(lambda: on_choice())
-
-    @property
-    def value(self) -> Any:
-        return self._values[self.currentIndex()]
-
-    def offer(self, values: Mapping[str, object]) -> None:
-        chosen = self.currentText()
-        self.blockSignals(True)
-        self.clear()
-        self.addItems(list(values))
-        self._values = list(values.values())
-        self.setCurrentIndex(max(self.findText(chosen), 0))
-        self.blockSignals(False)
+        self._work.take(self.session.run("", lambda _: job())).finished.connect(then)

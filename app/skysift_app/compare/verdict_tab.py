@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QFrame, QHeaderView, QLabel, QScrollArea, QTableView
+from PySide6.QtWidgets import QFrame, QHeaderView, QScrollArea, QTableView
 
 from skysift.evaluation import summary
 from skysift.evaluation.comparison import Comparison, Difference, Outcome
 from skysift_app.compare.tab import Tab
 from skysift_app.shell import theme
-from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, button, column, frame, picture, row, text
 
 if TYPE_CHECKING:
     from skysift_app.compare.page import ComparePage
@@ -97,8 +97,8 @@ class VerdictTab(Tab):
         self._scroll.verticalScrollBar().setValue(position)
 
     def _verdict(self, difference: Difference) -> QFrame:
-        sign, words, model = QLabel(), text(difference.verdict, "title", wrap=True), difference.other.model
-        sign.setPixmap(theme.icon(*LOOKS[difference.outcome]).pixmap(36))
+        sign = picture(theme.icon(*LOOKS[difference.outcome]), 36)
+        words, model = text(difference.verdict, "title", wrap=True), difference.other.model
         use = button("Use this model", lambda: self.session.use_model(model), primary=True)
         use.clicked.connect(use.hide)
         offered = difference.outcome == Outcome.BETTER and model.card.id != self.session.model.card.id

@@ -13,7 +13,7 @@ ACTIONS = (
         starts_group=True,
     ),
     Action("file.add_files", "Add photos…", "workspace.exchange.choose_photos", (), "File"),
-    Action("file.video", "Add frames from a video…", "workspace.upkeep.choose_video", (), "File", "movie-outline"),
+    Action("file.video", "Add frames from a video…", "workspace.exchange.choose_video", (), "File", "movie-outline"),
     Action(
         "file.import",
         "Import a folder of labels…",

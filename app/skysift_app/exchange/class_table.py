@@ -5,7 +5,6 @@ from typing import cast
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import (
-    QComboBox,
     QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 from skysift.formats.importing import default_class_map
 from skysift.formats.naming import IGNORE_NAME
 from skysift.formats.reading import LabelSet
-from skysift_app.exchange.job_dialog import choice
+from skysift_app.shell.widgets import Choices
 
 Index = QModelIndex | QPersistentModelIndex
 TARGET_COLUMN, TARGET = 2, Qt.ItemDataRole.UserRole
@@ -32,17 +31,16 @@ class _Targets(QStyledItemDelegate):
         """By target: a class's name, IGNORE_NAME, or nothing."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
-        box = choice(*((words, target) for target, words in self.words.items()))
+        box = Choices("Becomes", self.words, narrow=True)
         box.setParent(parent)
         box.activated.connect(lambda: self.commitData.emit(box))
         return box
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
-        box = cast(QComboBox, editor)
-        box.setCurrentIndex(box.findData(index.data(TARGET)))
+        cast(Choices, editor).choose(index.data(TARGET))
 
     def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
-        target = cast(QComboBox, editor).currentData()
+        target = cast(Choices, editor).value
         model.setData(index, target, TARGET)
         model.setData(index, self.words[target])
 

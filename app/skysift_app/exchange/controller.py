@@ -1,14 +1,15 @@
 """What the File menu and a drop do to an open project."""
 
-import pkgutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
 
 from skysift.core.progress import Progress
 from skysift.imagery.discovery import find_files, is_image, is_video
+from skysift.store.intake import FRAME_INTERVAL_S
+from skysift_app.shell.loading import when_loaded
 from skysift_app.shell.session import Session
 
 IMPORT_DIALOG = "skysift_app.exchange.import_dialog:ImportDialog"
@@ -27,6 +28,15 @@ class Exchange:
     def choose_photos(self) -> None:
         if chosen := QFileDialog.getOpenFileNames(self._parent, "Add photos or orthomosaics")[0]:
             self._session.add_imagery([Path(name) for name in chosen])
+
+    def choose_video(self) -> None:
+        kinds = "Video (*.mp4 *.mov *.MP4 *.MOV)"
+        if chosen := QFileDialog.getOpenFileName(self._parent, "Add frames from a video", filter=kinds)[0]:
+            interval_s, agreed = QInputDialog.getDouble(
+                self._parent, "Frames", "Seconds between frames", FRAME_INTERVAL_S, 0.1, 3600
+            )
+            if agreed:
+                self._session.add_imagery([Path(chosen)], interval_s)
 
     def choose_label_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._parent, "Import a folder of labels"):
@@ -78,8 +88,7 @@ class Exchange:
             self.dialog = dialog = dialog_type(self._session, self._parent, *arguments)
             dialog.open()
 
-        # The formats are slow to import, so that is done off the main thread.
-        self._session.run("", lambda _: pkgutil.resolve_name(factory)).finished.connect(show)
+        when_loaded(self._session, factory, show)
 
 
 def _holds_imagery(path: Path) -> bool:

@@ -13,22 +13,20 @@ from skysift.evaluation.validation_set import assign_splits
 from skysift.formats.cuts import MIN_SLICE_PX, Photos, Slicing
 from skysift.formats.exporting import Exported, ExportPlan, plan_export, write_export
 from skysift.formats.registry import FORMATS
-from skysift_app.exchange.job_dialog import JobDialog, choice, form
+from skysift_app.exchange.job_dialog import JobDialog, form
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import STRETCH, button, frame, row
+from skysift_app.shell.widgets import STRETCH, Choices, button, frame, row
+
+PHOTOS = {Photos.LABELLED: "Done, and others that have boxes", Photos.DONE: "Only those done", Photos.ALL: "All"}
 
 
 class ExportDialog(JobDialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(session, parent, "Export labels", "Export")
-        self.format = choice(
-            *((known.title + " (boxes on an orthomosaic)" * known.on_map, name) for name, known in FORMATS.items())
-        )
+        titles = {name: known.title + " (boxes on an orthomosaic)" * known.on_map for name, known in FORMATS.items()}
+        self.format, self.photos = Choices("Format", titles), Choices("Photos", PHOTOS)
         self.format.setMaxVisibleItems(len(FORMATS))
-        self.format.setCurrentIndex(self.format.findData(session.project.setting("export/format", "coco")))
-        self.photos = choice(
-            ("Done, and others that have boxes", Photos.LABELLED), ("Only those done", Photos.DONE), ("All", Photos.ALL)
-        )
+        self.format.choose(session.project.setting("export/format", "coco"))
         self.suggestions = QCheckBox(f"Add unreviewed suggestions that score {session.min_score:.2f} or more")
         self.assign = QCheckBox("First set some done photos aside for validation, as Train does")
         self.sliced = QCheckBox("Cut into slices of")
@@ -59,7 +57,7 @@ class ExportDialog(JobDialog):
 
     def _change_format(self) -> None:
         # Ultralytics cannot train without a validation set.
-        self.assign.setChecked(self.format.currentData() == "yolo")
+        self.assign.setChecked(self.format.value == "yolo")
         if not self.out.isModified():
             self._propose_folder()
         self._preview()
@@ -71,15 +69,14 @@ class ExportDialog(JobDialog):
             self.go.setEnabled(self._planned)
 
     def _propose_folder(self) -> None:
-        name = f"{self.session.project.name} {self.format.currentData()}"
+        name = f"{self.session.project.name} {self.format.value}"
         folders = (self._place / (f"{name} {count}" if count > 1 else name) for count in itertools.count(1))
         self.out.setText(str(next(folder for folder in folders if not folder.exists())))
 
     def _planner(self) -> partial[ExportPlan]:
         min_score = self.session.min_score if self.suggestions.isChecked() else None
         slicing = Slicing(self.side.value(), self.overlap.value() / 100) if self.sliced.isChecked() else None
-        photos = Photos(self.photos.currentData())
-        return partial(plan_export, self.session.project, self.format.currentData(), min_score, photos, slicing)
+        return partial(plan_export, self.session.project, self.format.value, min_score, self.photos.value, slicing)
 
     def _preview(self) -> None:
         def show(plan: ExportPlan | None = None) -> None:
@@ -94,7 +91,7 @@ class ExportDialog(JobDialog):
 
     def start(self) -> None:
         project, plan, assign = self.session.project, self._planner(), self.assign.isChecked()
-        out, format_name = self._place / Path(self.out.text().strip()).expanduser(), self.format.currentData()
+        out, format_name = self._place / Path(self.out.text().strip()).expanduser(), self.format.value
 
         def export(progress: Progress) -> Exported:
             if assign:

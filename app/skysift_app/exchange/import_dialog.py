@@ -14,9 +14,16 @@ from skysift.formats.reading import LabelSet, read_labels
 from skysift.formats.registry import FORMATS
 from skysift.store.ground import Split
 from skysift_app.exchange.class_table import ClassTable
-from skysift_app.exchange.job_dialog import JobDialog, choice, form
+from skysift_app.exchange.job_dialog import JobDialog, form
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import button, column, frame, row, text
+from skysift_app.shell.widgets import Choices, button, column, frame, row, text
+
+SPLITS = {None: "As the files say", Split.TRAIN: "Training", Split.VALIDATION: "Validation"}
+EXISTING = {
+    Existing.KEEP: "Leave them as they are",
+    Existing.ADD: "Add the boxes that they lack",
+    Existing.REPLACE: "Replace their labels",
+}
 
 
 class ImportDialog(JobDialog):
@@ -27,14 +34,10 @@ class ImportDialog(JobDialog):
         self._found: LabelSet | None = None
         self._classes_file: Path | None = None
         self.facts, self.table = text(str(self._path), "muted", wrap=True), ClassTable()
-        self.format = choice(("Recognise by itself", None), *((known.title, name) for name, known in FORMATS.items()))
+        titles = {name: known.title for name, known in FORMATS.items()}
+        self.format = Choices("Format", {None: "Recognise by itself", **titles})
         self.format.activated.connect(self._read)
-        self.split = choice(("As the files say", None), ("Training", Split.TRAIN), ("Validation", Split.VALIDATION))
-        self.existing = choice(
-            ("Leave them as they are", Existing.KEEP),
-            ("Add the boxes that they lack", Existing.ADD),
-            ("Replace their labels", Existing.REPLACE),
-        )
+        self.split, self.existing = Choices("Use for", SPLITS), Choices("Photos with labels", EXISTING)
         self.complete = QCheckBox("Every object in these photos is labelled: mark them done")
         self.complete.setChecked(True)
         names = button("Class names from a file…", self._choose_classes)
@@ -56,7 +59,7 @@ class ImportDialog(JobDialog):
             self._read()
 
     def _read(self) -> None:
-        project, format_name = self.session.project, self.format.currentData()
+        project, format_name = self.session.project, self.format.value
 
         def read(progress: Progress) -> tuple[LabelSet, int, int]:
             known = [image.path for image in project.images.all()]
@@ -93,18 +96,12 @@ class ImportDialog(JobDialog):
     def start(self) -> None:
         if not (found := self._found):
             return
-        class_map, split, done = self.table.class_map(), self.split.currentData(), self.complete.isChecked()
-        existing, project = Existing(self.existing.currentData()), self.session.project
+        class_map, split, done = self.table.class_map(), self.split.value, self.complete.isChecked()
+        existing, project = self.existing.value, self.session.project
 
         def apply(progress: Progress) -> None:
             result = apply_labels(
-                project,
-                found,
-                class_map,
-                split=split and Split(split),
-                existing=existing,
-                mark_done=done,
-                progress=progress,
+                project, found, class_map, split=split, existing=existing, mark_done=done, progress=progress
             )
             news = [f"{line}." for line in result.notes if line not in found.notes.lines()]
             progress.notice(" ".join([result.headline, *news]), good=bool(result.photos))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QProgressBar, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QProgressBar, QScrollArea, QWidget
 
-from skysift.core.errors import explain
 from skysift.core.progress import Progress, Progressed
+from skysift.jobs.worker import Failed, Outcome
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
 
 
@@ -20,7 +20,7 @@ class JobDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.session = session
-        self._task: Task | None = None
+        self._job = Latest()
         self.headline, self.notes, self.problem = (
             text("", "title", wrap=True),
             text(wrap=True),
@@ -38,7 +38,7 @@ class JobDialog(QDialog):
         footer = row(self._stage, self._bar, STRETCH, cancel, self.go)
         self.setLayout(column(self.headline, self.choices, report, footer, margin=18, spacing=12, grow=self.choices))
         self._bar.setFixedWidth(160)
-        self.finished.connect(self._stop)
+        self.finished.connect(self._job.drop)
         self.finished.connect(self.deleteLater)
 
     def start(self) -> None:
@@ -50,31 +50,20 @@ class JobDialog(QDialog):
     def run(
         self, job: Callable[[Progress], object], then: Callable[[Any], None], otherwise: Callable[[], None]
     ) -> None:
-        def guarded(progress: Progress) -> tuple[object, str | None]:
-            try:
-                return job(progress), None
-            except Exception as error:
-                if (message := explain(error)) is None:
-                    raise
-                return None, message
-
         def hear(event: object) -> None:
-            if task is self._task and isinstance(event, Progressed):
+            if isinstance(event, Progressed):
                 self._stage.setText(event.stage)
                 self._bar.setRange(0, int(event.total))
                 self._bar.setValue(int(event.done))
+            elif isinstance(event, Outcome):
+                self._show_state(event.message if isinstance(event, Failed) else "")
 
-        def end(result: object, problem: str | None) -> None:
-            if task is self._task:
-                self._set_busy(None, problem)
-                otherwise() if problem else then(result)
-
-        self._stop()
-        task = self.session.run("", guarded)
-        self._set_busy(task, None)
+        task = self._job.take(self.session.run("", job))
+        task.explains_itself = True
         task.heard.connect(hear)
-        task.finished.connect(lambda outcome: end(*outcome))
-        task.failed.connect(lambda failure: end(None, failure.message))
+        task.finished.connect(then)
+        task.failed.connect(lambda _: otherwise())
+        self._show_state()
 
     def commit(self, job: Callable[[Progress], object], then: Callable[[Any], None]) -> None:
         """Run the job itself. If it fails, the choices can be changed and it can be tried again."""
@@ -86,26 +75,13 @@ class JobDialog(QDialog):
         self.choices.setEnabled(False)
         self.run(job, then, unlock)
 
-    def _set_busy(self, task: Task | None, problem: str | None) -> None:
-        self._task = task
-        self.go.setEnabled(not (task or problem))
-        self.problem.setText(problem or "")
+    def _show_state(self, problem: str = "") -> None:
+        self.go.setEnabled(not (self._job.running or problem))
+        self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
         self._stage.clear()
         self._bar.setRange(0, 0)
-        self._bar.setVisible(bool(task))
-
-    def _stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._task = None
-
-
-def choice(*options: tuple[str, object]) -> QComboBox:
-    box = QComboBox()
-    for words, value in options:
-        box.addItem(words, value)
-    return box
+        self._bar.setVisible(self._job.running)
 
 
 def form(*rows: tuple[str, QWidget]) -> QFormLayout:

@@ -10,7 +10,7 @@ from skysift.assist.click import Click
 from skysift.core.boxes import Boxes
 from skysift.models.card import Model
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import ProcessTask
+from skysift_app.shell.tasks import Latest, ProcessTask
 
 Question = tuple[Click, Callable[[Boxes], None]]
 
@@ -24,7 +24,7 @@ class ClickClient(QObject):
         super().__init__()
         self._session = session
         self.network: Model | Path | None = None
-        self._task: ProcessTask | None = None
+        self._serving = Latest()
         self._clicks = deque[Question]()
         self._hover: Question | None = None
         self._asked: Question | None = None
@@ -35,14 +35,13 @@ class ClickClient(QObject):
 
     def use(self, network: Model | Path) -> None:
         """Warm up a detector, or SAM from its folder, unless it is warm."""
-        if network != self.network or not (self._task and self._task.running):
-            if self._task and self._task.running:
-                self._task.cancel()
+        if network != self.network or not self._serving.running:
             self._forget()
-            self.network, self._task = network, self._session.spawn("", "skysift.assist.clickers:serve", network)
-            self._task.heard.connect(self._hear)
-            self._task.failed.connect(self._forget)
-            self._task.failed.connect(self.failed)
+            self.network = network
+            task = self._serving.take(self._session.spawn("", "skysift.assist.clickers:serve", network))
+            task.heard.connect(self._hear)
+            task.failed.connect(self._forget)
+            task.failed.connect(self.failed)
 
     def _forget(self) -> None:
         self._clicks.clear()
@@ -56,16 +55,16 @@ class ClickClient(QObject):
         self._ask_next()
 
     def _ask_next(self) -> None:
-        if self._task and not self._asked:
+        if isinstance(task := self._serving.task, ProcessTask) and not self._asked:
             if self._clicks:
                 self._asked = self._clicks.popleft()
             else:
                 self._asked, self._hover = self._hover, None
             if self._asked:
-                self._task.worker.send(self._asked[0])
+                task.worker.send(self._asked[0])
 
     def _hear(self, event: object) -> None:
-        if isinstance(event, Boxes) and self._asked and self.sender() is self._task:
+        if isinstance(event, Boxes) and self._asked:
             answer, self._asked = self._asked[1], None
             self._ask_next()
             answer(event)

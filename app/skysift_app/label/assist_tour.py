@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skysift.core.progress import Progress
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 USEFUL_AT_A_TIME = 10
 VALIDATION_WORDS = "Drawn at random to judge models. Label it with care; it is never trained on."
@@ -23,18 +23,19 @@ class Tour(QObject):
         self.checking = self.active = False
         self._stops: list[tuple[int, str]] = []
         self._seen: dict[int, str] = {}
-        self._choosing: Task | None = None
+        self._choosing = Latest()
         session.model_changed.connect(self.stop)
 
     @property
     def words(self) -> str:
         image = self._session.image
-        if self._choosing and self._choosing.running:
+        if self._choosing.running:
             return "Choosing the most useful photo…"
         return self._seen.get(image.id, "") if image and self.active else ""
 
     def stop(self) -> None:
-        self.active, self.checking, self._stops, self._seen, self._choosing = False, False, [], {}, None
+        self.active, self.checking, self._stops, self._seen = False, False, [], {}
+        self._choosing.drop()
         self.changed.emit()
 
     def check(self, image_ids: list[int]) -> None:
@@ -63,10 +64,10 @@ class Tour(QObject):
             self.stop()
             offer = "Train", lambda: self._session.page_wanted.emit("train", None)
             self._session.tell("The check is over. The photos that you marked done can be trained on.", "good", offer)
-        elif not (self._choosing and self._choosing.running):
-            self._choosing = self._session.run("", self._choose)
-            self._choosing.finished.connect(self._take)
-            self._choosing.ended.connect(self.changed)
+        elif not self._choosing.running:
+            task = self._choosing.take(self._session.run("", self._choose))
+            task.finished.connect(self._take)
+            task.ended.connect(self.changed)
         self.changed.emit()
         return True
 
@@ -76,8 +77,6 @@ class Tour(QObject):
         return most_useful(self._session.project, self._session.model, USEFUL_AT_A_TIME, passed_over=list(self._seen))
 
     def _take(self, queue: list[tuple[int, bool]]) -> None:
-        if self.sender() is not self._choosing:
-            return
         self._stops = [(id_, VALIDATION_WORDS if judging else USEFUL_WORDS) for id_, judging in queue]
         if queue:
             self.lead_on()

@@ -7,16 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QStringListModel, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QColorDialog,
-    QCompleter,
-    QHeaderView,
-    QMenu,
-    QToolButton,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QColorDialog, QCompleter, QMenu, QToolButton, QTreeWidgetItem, QWidget
 
 from skysift.core.errors import InputError
 from skysift.store.classes import ObjectClass
@@ -26,7 +17,7 @@ from skysift_app.label.line_edit import LineEdit
 from skysift_app.shell import theme
 from skysift_app.shell.session import Session
 from skysift_app.shell.theme import icon, swatch
-from skysift_app.shell.widgets import STRETCH, column, row, text
+from skysift_app.shell.widgets import RIGHT, STRETCH, column, row, table, text
 
 
 class ClassList(QWidget):
@@ -34,25 +25,15 @@ class ClassList(QWidget):
         super().__init__()
         self._session, self._editor, self._classes = session, editor, session.project.classes
         self._take_name: Callable[[str], None] = self._add
-        self.tree, self.name, self.add, self.more = (
-            QTreeWidget(),
-            LineEdit(session, "Class"),
-            QToolButton(),
-            QToolButton(),
-        )
+        self.tree, self.name = table("", "", "", "", grow=1), LineEdit(session, "Class")
+        self.add, self.more = QToolButton(), QToolButton()
         self._names = QStringListModel(self)
         completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setCompletionMode(QCompleter.CompletionMode.InlineCompletion)
         self.name.setCompleter(completer)
-        self.tree.setColumnCount(4)
-        self.tree.setHeaderHidden(True)
-        self.tree.setRootIsDecorated(False)
         self.tree.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tree.setStyleSheet("QTreeView::item { padding: 3px 2px; }")
-        self.tree.header().setStretchLastSection(False)
-        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.tree.customContextMenuRequested.connect(self._menu_at)
         self.tree.itemClicked.connect(lambda item: editor.choose_class_at(self.tree.indexOfTopLevelItem(item)))
@@ -95,7 +76,7 @@ class ClassList(QWidget):
             for part, tip in enumerate((known.name, "Labels in this photo", "Suggestions to check"), 1):
                 item.setToolTip(part, f"<p>{html.escape(tip)}</p>")
             for part in (2, 3):
-                item.setTextAlignment(part, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                item.setTextAlignment(part, RIGHT)
         self._count()
 
     def _count(self) -> None:

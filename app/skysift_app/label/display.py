@@ -1,16 +1,15 @@
 """The strip for brightness, contrast, gamma and a raster's bands."""
 
 from functools import partial
-from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QSlider
+from PySide6.QtWidgets import QFrame, QSlider
 
 from skysift.imagery.reader import RASTER_SUFFIXES
 from skysift.store.images import ImageRecord
 from skysift_app.canvas.tone import Tone
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, Choices, button, column, frame, row, text
 
 SLIDER_END = 20
 BandChoice = tuple[dict[int, str], tuple[int, ...]]
@@ -30,7 +29,7 @@ class Display(QFrame):
         self.setProperty("role", "banner")
         self._session = session
         self.sliders = {name: QSlider(Qt.Orientation.Horizontal) for name in ("Brightness", "Contrast", "Gamma")}
-        self.bands = {name: QComboBox() for name in ("Red", "Green", "Blue")}
+        self.bands = {name: Choices(name) for name in ("Red", "Green", "Blue")}
         self.reset = button("Reset", self._reset)
         tone = row()
         for name, slider in self.sliders.items():
@@ -72,12 +71,9 @@ class Display(QFrame):
         if image == self._session.image:
             names, shown = choice
             for box, chosen in zip(self.bands.values(), shown, strict=True):
-                box.clear()
-                for number, name in names.items():
-                    box.addItem(f"Band {number} {name}".strip(), number)
-                box.setCurrentIndex(box.findData(chosen))
+                box.offer({number: f"Band {number} {name}".strip() for number, name in names.items()}, chosen)
             self._band_row.setVisible(len(names) > 1)
 
     def _choose_bands(self) -> None:
         if image := self._session.image:
-            self._session.project.images.set_bands(image.id, [cast(int, b.currentData()) for b in self.bands.values()])
+            self._session.project.images.set_bands(image.id, [box.value for box in self.bands.values()])

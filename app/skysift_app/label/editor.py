@@ -17,7 +17,7 @@ from skysift.store.history import Change
 from skysift.store.overview import has_more_boxes
 from skysift.store.remarks import Remarks
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 OCCLUSION_CYCLE = (Occlusion.UNKNOWN, Occlusion.PARTIAL, Occlusion.HEAVY, Occlusion.NONE)
 READING_BAND_PX, SMALL_CHANGE_PX = 200, 1500**2
@@ -59,7 +59,7 @@ class Editor(QObject):
         self._all = self.boxes = self.labels = self.pending = self.selected = Boxes.of()
         self._class_id: int | None = None
         self.searched = False
-        self._loading: Task | None = None
+        self._loading = Latest()
         self._missed: list[Window | None] = []
         session.image_changed.connect(self._load_image)
         session.model_changed.connect(self._load_image)
@@ -71,7 +71,7 @@ class Editor(QObject):
 
     @property
     def loading(self) -> bool:
-        return self._loading is not None
+        return self._loading.task is not None
 
     @property
     def class_id(self) -> int | None:
@@ -86,7 +86,8 @@ class Editor(QObject):
 
     def _load_image(self) -> None:
         self._all = self.selected = Boxes.of()
-        self._loading, self._missed = None, []
+        self._loading.drop()
+        self._missed = []
         self._load(None)
 
     def _hear(self, change: Change) -> None:
@@ -104,26 +105,26 @@ class Editor(QObject):
 
     def _load(self, area: Window | None) -> None:
         image, model_id = self._session.image, self._session.model.card.id
-        if self._loading:
+        if self.loading:
             self._missed.append(area)
         # A small change cannot bring many boxes, and is not worth counting for.
         small = area is not None and area.area < SMALL_CHANGE_PX
         if image and (small or not has_more_boxes(self._project.database, image.id, model_id, LOADED_AT_ONCE)):
             kept = self._all[np.flatnonzero(~area.touches(self._all.xyxy))] if area else Boxes.of()
             self._all = Boxes.join((kept, self._read(image.id, model_id, area)))
-        elif image and not self._loading:
-            self._loading = task = self._session.run("", lambda _: self._read(image.id, model_id, None))
-            task.finished.connect(partial(self._take, task))
+        elif image and not self.loading:
+            reading = self._session.run("", lambda _: self._read(image.id, model_id, None))
+            self._loading.take(reading).finished.connect(self._take)
         if image and not area:
             self.searched = bool(self._project.suggestions.searches(model_id, [image.id]))
         self._filter()
 
-    def _take(self, task: Task, boxes: Boxes) -> None:
-        if task is self._loading:
-            self._all, self._loading, missed, self._missed = boxes, None, self._missed, []
-            for area in dict.fromkeys(missed):
-                self._load(area)
-            self._filter()
+    def _take(self, boxes: Boxes) -> None:
+        self._loading.drop()
+        self._all, missed, self._missed = boxes, self._missed, []
+        for area in dict.fromkeys(missed):
+            self._load(area)
+        self._filter()
 
     def _filter(self) -> None:
         self.labels = self._all[np.flatnonzero(self._all.ids > 0)]

@@ -18,6 +18,7 @@ def _state(photo: np.void) -> tuple[str, str]:
         (photo["done"], f"Done, {labels}", "good"),
         (photo["pending"], f"{photo['pending']:,} to check", "warning"),
         (photo["partly_done"], "Partly done", "good"),
+        (not photo["searched"] and not photo["labels"], "Not searched", "muted"),
     )
     return next(((words, ink) for holds, words, ink in states if holds), (labels, "muted"))
 

@@ -10,7 +10,7 @@ from skysift.core.progress import Progress
 from skysift.geo import wording
 from skysift.geo.lens import ground_m_per_px
 from skysift.store.history import Change
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 if TYPE_CHECKING:
     from skysift.geo.placement import Placement
@@ -26,7 +26,7 @@ class Position(QObject):
         super().__init__(page)
         self._page, self._session, self.words = page, page.session, ""
         self._placement: Placement | None = None
-        self._task: Task | None = None
+        self._placing = Latest()
         self._m_per_px: float | None = None
         self._copy_when_placed = False
         page.session.image_changed.connect(self._forget)
@@ -38,7 +38,7 @@ class Position(QObject):
     def copy(self) -> None:
         if not len(self._page.editor.selected):
             self._page.hint("Select a box to copy its coordinates.")
-        elif self._task and not self._placement:
+        elif self._placing.running:
             self._copy_when_placed = True
             self._page.hint("Finding its position…")
         else:
@@ -54,9 +54,8 @@ class Position(QObject):
             self._forget()
 
     def _forget(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._placement = self._task = self._m_per_px = None
+        self._placing.drop()
+        self._placement = self._m_per_px = None
         self._copy_when_placed = False
         if (image := self._session.image) and not image.camera.transform:
             self._m_per_px = ground_m_per_px(image.camera, image.bounds)
@@ -64,7 +63,8 @@ class Position(QObject):
 
     def _show(self) -> None:
         words, image, selected = [], self._session.image, len(self._page.editor.selected) == 1
-        if image and not self._task and (image.camera.transform or (selected and image.camera.latitude is not None)):
+        worth_placing = image and (image.camera.transform or (selected and image.camera.latitude is not None))
+        if image and worth_placing and not self._placing.task:
             self._place(image.id)
         if self._m_per_px:
             words.append(f"{self._m_per_px * 100:.1f} cm/px")
@@ -86,14 +86,12 @@ class Position(QObject):
             return placement, placement.m_per_px if placement else None
 
         def placed(result: "tuple[Placement | None, float | None]") -> None:
-            if task is self._task:
-                self._placement, self._m_per_px = result
-                self._show()
-                if self._copy_when_placed and self._placement:
-                    self.copy()
+            self._placement, self._m_per_px = result
+            self._show()
+            if self._copy_when_placed:
+                self.copy()
 
-        task = self._task = self._session.run("", job)
-        task.finished.connect(placed)
+        self._placing.take(self._session.run("", job)).finished.connect(placed)
 
     def _locate(self) -> tuple[str, str]:
         """The first selected box's coordinates, and how sure they are or why there are none."""

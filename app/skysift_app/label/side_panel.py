@@ -1,8 +1,8 @@
 """The model, the score, the classes and the selected box."""
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QFrame, QSlider, QWidget
 
 from skysift.core.boxes import Occlusion
 from skysift.store.suggestions import STORED_MIN_SCORE
@@ -11,7 +11,7 @@ from skysift_app.label.class_list import ClassList
 from skysift_app.label.editor import Editor
 from skysift_app.label.remark_bar import RemarkBar
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import STRETCH, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, Choices, column, frame, row, text
 
 
 class SidePanel(QFrame):
@@ -19,19 +19,18 @@ class SidePanel(QFrame):
         super().__init__()
         self.setProperty("role", "panel")
         self._session, self._editor = session, editor
-        self.model, self.occlusion, self.slider = QComboBox(), QComboBox(), QSlider(Qt.Orientation.Horizontal)
+        self.model, self.slider = Choices("Model", narrow=True), QSlider(Qt.Orientation.Horizontal)
+        self.occlusion = Choices("Occlusion", {level: f"Occlusion: {level.name.lower()}" for level in Occlusion})
         self._score, self._title, self._details = text(), text("", "heading", wrap=True), text("", "muted", wrap=True)
         self.classes, self.remarks = ClassList(session, editor), RemarkBar(session, editor)
-        for control, name in ((self.model, "Model"), (self.occlusion, "Occlusion"), (self.slider, "Lowest score")):
-            control.setAccessibleName(name)
+        self.slider.setAccessibleName("Lowest score")
+        for control in (self.model, self.occlusion, self.slider):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.model.activated.connect(lambda: session.use_model(session.project.models.find(self.model.currentData())))
+        self.model.activated.connect(lambda: session.use_model(session.project.models.find(self.model.value)))
         self.slider.setRange(round(100 * STORED_MIN_SCORE), 99)
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderReleased.connect(self._slide)
-        self.occlusion.addItems([f"Occlusion: {level.name.lower()}" for level in Occlusion])
-        self.occlusion.activated.connect(lambda place: editor.set_occlusion(list(Occlusion)[place]))
+        self.occlusion.activated.connect(lambda: editor.set_occlusion(self.occlusion.value))
         score = row(text("Show scores from", "muted"), STRETCH, self._score)
         self.dock = QWidget()
         self.dock.setFixedSize(*(side + 2 * MARGIN for side in LARGEST))
@@ -66,16 +65,13 @@ class SidePanel(QFrame):
         self.slider.setValue(self.slider.value() + step)
 
     def _show_model(self) -> None:
-        self.model.clear()
-        for model in self._session.project.models.all():
-            self.model.addItem(model.card.name, model.card.id)
-        self.model.setCurrentIndex(self.model.findData(self._session.model.card.id))
+        names = {model.card.id: model.card.name for model in self._session.project.models.all()}
+        self.model.offer(names, self._session.model.card.id)
 
     def _show_score(self) -> None:
         self._score.setText(f"{self._session.min_score:.2f}")
-        self.slider.blockSignals(True)
-        self.slider.setValue(round(100 * self._session.min_score))
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(100 * self._session.min_score))
 
     def _show_selection(self) -> None:
         boxes, session = self._editor.selected, self._session
@@ -86,7 +82,7 @@ class SidePanel(QFrame):
             size = session.image.bounds if session.image else None
             self._details.setText(f"{size.width:,} x {size.height:,} px" if size and size.area else "")
             return
-        self.occlusion.setCurrentIndex(list(Occlusion).index(Occlusion(boxes.occlusion[0])))
+        self.occlusion.choose(Occlusion(boxes.occlusion[0]))
         if len(boxes) > 1:
             self._title.setText(f"{len(boxes):,} boxes")
             self._details.setText(f"{np.count_nonzero(boxes.ids < 0):,} of them are suggestions")

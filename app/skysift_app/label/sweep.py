@@ -13,7 +13,7 @@ from skysift_app.canvas.box_layer import draw_rectangles
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.canvas.viewport import Viewport
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 CELL_SHARE = 0.9
 """The rest of the view shows the ground round the cell, so that an object on its edge is seen whole."""
@@ -33,12 +33,12 @@ class Sweep(QObject):
         self.cells: list[Window] = []
         self.cell: Window | None = None
         self._empty = set[Window]()
-        self._seeking: Task | None = None
+        self._seeking = Latest()
         view.resized.connect(self.show_cell)
 
     @property
     def seeking(self) -> bool:
-        return self._seeking is not None
+        return self._seeking.running
 
     @property
     def words(self) -> str:
@@ -62,29 +62,26 @@ class Sweep(QObject):
         self.step(1)
 
     def stop(self) -> None:
-        if self._seeking:
-            self._seeking.cancel()
-        self.cells, self.cell, self._seeking = [], None, None
+        self._seeking.drop()
+        self.cells, self.cell = [], None
         self.changed.emit()
 
     def step(self, step: int) -> None:
         """Go on to the next cell that is not done, round to those that were skipped; or back to any."""
-        if not (image := self._session.image) or not self.cells or self._seeking:
+        if not (image := self._session.image) or not self.cells or self.seeking:
             return
         place = self.cells.index(self.cell) if self.cell else -1
         ahead = self.cells[place + 1 :] + self.cells[: place + 1] if step > 0 else self.cells[: max(place, 0)][::-1]
         cells = [cell for cell in ahead if cell not in self._empty]
         done = finished_rectangles(self._session.project.database, image.id, for_every_class=True)
         done = done[(done != image.bounds.xyxy).any(1) & (step > 0)]  # a finished image can be swept again
-        self._seeking = task = self._session.run("", partial(first_to_see, image.source, cells, done))
-        task.finished.connect(partial(self._arrive, task, step))
+        task = self._seeking.take(self._session.run("", partial(first_to_see, image.source, cells, done)))
+        task.finished.connect(partial(self._arrive, step))
         task.failed.connect(self.stop)
         self.changed.emit()
 
-    def _arrive(self, task: Task, step: int, found: tuple[Window | None, set[Window]]) -> None:
-        if task is not self._seeking:
-            return
-        self._seeking, self.cell = None, found[0] or self.cell
+    def _arrive(self, step: int, found: tuple[Window | None, set[Window]]) -> None:
+        self.cell = found[0] or self.cell
         self._empty |= found[1]
         if not found[0] and step > 0:
             self.stop()

@@ -2,22 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QGridLayout,
-    QHeaderView,
-    QLabel,
-    QScrollArea,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QScrollArea, QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift_app.map.layers import AREA, MARKER, NOT_EXAMINED, REVIEWED, marker
 from skysift_app.shell.theme import swatch
-from skysift_app.shell.widgets import STRETCH, column, frame, row, text
+from skysift_app.shell.widgets import RIGHT, STRETCH, column, frame, picture, row, table, text
 
 if TYPE_CHECKING:
     from skysift_app.map.scene import Scene
@@ -34,33 +25,16 @@ KEY = {"Labelled": (True, False), "Unreviewed": (False, False), "May have moved"
 MOST_FLIGHTS_SHOWN = 5
 
 
-def _table(*titles: str) -> QTreeWidget:
-    table = QTreeWidget()
-    table.setRootIsDecorated(False)
-    table.setHeaderLabels(titles)
-    table.header().setStretchLastSection(False)
-    table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-    return table
-
-
 def _fill(table: QTreeWidget, rows: list[list[str]], most_shown: int) -> list[QTreeWidgetItem]:
     table.clear()
     items = [QTreeWidgetItem(table, cells) for cells in rows]
     for item in (table.headerItem(), *items):
         for place in range(1, table.columnCount()):
-            item.setTextAlignment(place, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            item.setTextAlignment(place, RIGHT)
     for item in items:
         item.setSizeHint(0, table.fontMetrics().size(0, "x").grownBy(table.contentsMargins() + 4))
     table.setFixedHeight(table.header().sizeHint().height() + table.sizeHintForRow(0) * min(len(rows), most_shown) + 2)
     return items
-
-
-def _picture(icon: QIcon, side: int) -> QLabel:
-    label = QLabel()
-    label.setPixmap(icon.pixmap(side))
-    return label
 
 
 class CountPanel(QScrollArea):
@@ -69,10 +43,10 @@ class CountPanel(QScrollArea):
 
     def __init__(self, edit_flight: QWidget) -> None:
         super().__init__(widgetResizable=True)
-        self.flights, self.classes = (
-            _table("Flights, never added up", "Objects"),
-            _table("Class", "All", "Stationary", "Unreviewed"),
-        )
+        self.flights = table("Flights, never added up", "Objects")
+        self.classes = table("Class", "All", "Stationary", "Unreviewed")
+        for listing in (self.flights, self.classes):
+            listing.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         for place, tip in enumerate(TIPS):
             self.classes.headerItem().setToolTip(place, tip)
         self.name, self.heading = text("", "muted", wrap=True), text("", "title")
@@ -81,14 +55,14 @@ class CountPanel(QScrollArea):
         self.suggestions, self.ground = QCheckBox("Count unreviewed suggestions too"), {name: text() for name in GROUND}
         ground = QGridLayout()
         for place, (name, colour) in enumerate(GROUND.items()):
-            ground.addWidget(_picture(swatch(colour), 12) if colour else QLabel(), place, 0)
+            ground.addWidget(picture(swatch(colour), 12) if colour else QLabel(), place, 0)
             ground.addWidget(text(name), place, 1)
             ground.addWidget(self.ground[name], place, 2, Qt.AlignmentFlag.AlignRight)
         ground.setColumnStretch(2, 1)
         key = [
             part
             for words, look in KEY.items()
-            for part in (_picture(QIcon(marker(AREA, *look)), MARKER), text(words, "muted"), STRETCH)
+            for part in (picture(QIcon(marker(AREA, *look)), MARKER), text(words, "muted"), STRETCH)
         ]
         parts = (
             self.flights, row(self.name, edit_flight, grow=self.name), self.heading, self.answer, self.suggestions,
@@ -106,9 +80,8 @@ class CountPanel(QScrollArea):
 
     def show_flights(self, scenes: "list[Scene]", current: int) -> None:
         rows = [[s.counted.flight.name, f"{'partial: ' * s.said.partial}{len(s.counted.objects):,}"] for s in scenes]
-        self.flights.blockSignals(True)
-        self.flights.setCurrentItem(_fill(self.flights, rows, MOST_FLIGHTS_SHOWN)[current])
-        self.flights.blockSignals(False)
+        with QSignalBlocker(self.flights):
+            self.flights.setCurrentItem(_fill(self.flights, rows, MOST_FLIGHTS_SHOWN)[current])
         self.flights.setVisible(len(scenes) > 1)
 
     def show_scene(self, scene: "Scene", hidden_classes: set[int]) -> None:
@@ -125,11 +98,10 @@ class CountPanel(QScrollArea):
             label.setText(words)
             label.setVisible(bool(words))
         rows = [[tally.object_class.name, *(f"{figure:,}" for figure in tally.figures[:3])] for tally in said.tallies]
-        self.classes.blockSignals(True)
-        for item, tally in zip(_fill(self.classes, rows, len(rows)), said.tallies, strict=True):
-            known = tally.object_class
-            item.setIcon(0, swatch(known.colour))
-            item.setData(0, CLASS_ID, known.id)
-            item.setCheckState(0, Qt.CheckState.Unchecked if known.id in hidden_classes else TICKED)
-        self.classes.blockSignals(False)
+        with QSignalBlocker(self.classes):
+            for item, tally in zip(_fill(self.classes, rows, len(rows)), said.tallies, strict=True):
+                known = tally.object_class
+                item.setIcon(0, swatch(known.colour))
+                item.setData(0, CLASS_ID, known.id)
+                item.setCheckState(0, Qt.CheckState.Unchecked if known.id in hidden_classes else TICKED)
         self.classes.setVisible(bool(rows))

@@ -13,7 +13,7 @@ from skysift_app.canvas.view import View, rectangle
 from skysift_app.canvas.viewport import Viewport
 from skysift_app.map.layers import PX_PER_M
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 if TYPE_CHECKING:
     from skysift.geo.mosaic import Mosaic
@@ -38,7 +38,7 @@ class PhotoLayer(QObject):
         super().__init__(view)
         self._session, self._view, self._timer = session, view, QTimer(self, singleShot=True, interval=SETTLED_MS)
         self._scene: Scene | None = None
-        self._tasks: dict[str, Task] = {}
+        self._laying = {"whole": Latest(), "piece": Latest()}
         self.pictures: dict[str, Picture] = {}
         self.shown = True
         self._timer.timeout.connect(self._sharpen)
@@ -49,9 +49,8 @@ class PhotoLayer(QObject):
         if before and scene and before.footprints_m == scene.footprints_m:
             return
         self.pictures = {}
-        for task in self._tasks.values():
-            task.cancel()
-        self._tasks = {}
+        for laying in self._laying.values():
+            laying.drop()
         if scene and scene.footprints_m:
             from skysift.geo.mosaic import overview
 
@@ -79,17 +78,14 @@ class PhotoLayer(QObject):
 
     def _load(self, name: str, title: str, lay: "Callable[[Progress], Mosaic | None]") -> None:
         def arrived(picture: Picture | None) -> None:
-            if picture and self._tasks.get(name) is task:
+            if picture:
                 self.pictures[name] = picture
                 self._view.update()
                 if name == "whole":
                     self._sharpen()
 
-        if name in self._tasks:
-            self._tasks[name].cancel()
         task = self._session.run(title, lambda progress: (mosaic := lay(progress)) and _picture(mosaic))
-        self._tasks[name] = task
-        task.finished.connect(arrived)
+        self._laying[name].take(task).finished.connect(arrived)
 
     def paint(self, painter: QPainter, viewport: Viewport) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFrame, QPushButton, QTabBar, QWidget
 
@@ -42,9 +42,8 @@ class TopBar(QFrame):
         return SOURCES[self.tabs.currentIndex()]
 
     def _show_score(self) -> None:
-        self.score.blockSignals(True)
-        self.score.setValue(self._session.min_score)
-        self.score.blockSignals(False)
+        with QSignalBlocker(self.score):
+            self.score.setValue(self._session.min_score)
 
     def _show_controls(self) -> None:
         for control in (self.by_object, self.score):

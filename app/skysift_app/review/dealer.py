@@ -10,13 +10,9 @@ from skysift.store.history import Change
 from skysift_app.review.sources import BY_LIKENESS, ORDERS, Query, Source
 from skysift_app.review.tally import Tally
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 
 BOX_TABLES = frozenset({"labels", "rejections", "suggestions", "finished", "cleared_doubts", "class_links"})
-
-
-def running(task: Task | None) -> bool:
-    return bool(task and task.running)
 
 
 class Dealer(QObject):
@@ -30,8 +26,7 @@ class Dealer(QObject):
         super().__init__()
         self._session, self._order = session, next(iter(ORDERS))
         self.tally: Tally | None = None
-        self.loading: Task | None = None
-        self.grouping: Task | None = None
+        self.loading, self.grouping = Latest(), Latest()
         self._sections: Ints = np.empty(0, int)
         self._likeness: Ints | None = None
         self.stale, self.more_arrived = True, False
@@ -39,18 +34,16 @@ class Dealer(QObject):
 
     @property
     def busy(self) -> bool:
-        return running(self.loading) or running(self.grouping) or bool(self.tally and self.tally.busy)
+        return self.loading.running or self.grouping.running or bool(self.tally and self.tally.busy)
 
     def clear(self) -> None:
         self._drop()
         self.dealt.emit()
 
     def _drop(self) -> None:
-        for task in (self.loading, self.grouping):
-            if task and task.running:
-                task.cancel()
-        self.tally = self.loading = self.grouping = None
-        self.stale, self.more_arrived = True, False
+        self.loading.drop()
+        self.grouping.drop()
+        self.tally, self.stale, self.more_arrived = None, True, False
 
     def load(self, source: Source, *, by_object: bool) -> None:
         session = self._session
@@ -63,33 +56,30 @@ class Dealer(QObject):
             return deck, deck.sections
 
         self._drop()
-        self.stale, self.loading = False, session.run("Gathering crops", job)
-        self.loading.finished.connect(self._take_deck)
-        self.loading.ended.connect(self.changed)
+        self.stale, task = False, self.loading.take(session.run("Gathering crops", job))
+        task.finished.connect(self._take_deck)
+        task.ended.connect(self.changed)
         self.dealt.emit()
 
     def _take_deck(self, loaded: tuple[Deck, Ints]) -> None:
-        if self.sender() is self.loading:
-            self.tally, self._sections, self._likeness = Tally(self._session, loaded[0]), loaded[1], None
-            self.tally.changed.connect(self.changed)
-            self.set_order(self._order)
+        self.tally, self._sections, self._likeness = Tally(self._session, loaded[0]), loaded[1], None
+        self.tally.changed.connect(self.changed)
+        self.set_order(self._order)
 
     def set_order(self, order: str) -> None:
-        if self.grouping and self.grouping.running:
-            self.grouping.cancel()
-        self._order, self.grouping = order, None
+        self.grouping.drop()
+        self._order = order
         if order == BY_LIKENESS and self._likeness is None and self.tally and len(self.tally.open):
             session, deck, function = self._session, self.tally.deck, "skysift.assist.likeness:rank_by_likeness"
             arguments = session.project.folder, session.model, deck.image_ids, deck.boxes
-            self.grouping = session.spawn("Grouping by likeness", function, *arguments)
-            self.grouping.finished.connect(self._take_likeness)
-            self.grouping.ended.connect(self.changed)
+            task = self.grouping.take(session.spawn("Grouping by likeness", function, *arguments))
+            task.finished.connect(self._take_likeness)
+            task.ended.connect(self.changed)
         self.dealt.emit()
 
     def _take_likeness(self, ranks: Ints) -> None:
-        if self.sender() is self.grouping:
-            self._likeness = ranks
-            self.dealt.emit()
+        self._likeness = ranks
+        self.dealt.emit()
 
     def rows(self, class_id: int | None) -> Ints:
         """The undecided rows of one class, or of all, in order."""

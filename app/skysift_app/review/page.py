@@ -11,16 +11,17 @@ from skysift.assist.similar import find_similar, similar_id
 from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
+from skysift.core.wording import some
 from skysift.store.review import unfinished_photos
 from skysift_app.review.controls import DecisionBar, TopBar
-from skysift_app.review.dealer import Dealer, running
+from skysift_app.review.dealer import Dealer
 from skysift_app.review.sheet import Sheet
 from skysift_app.review.side import Side
 from skysift_app.review.sources import LABELS, LOOK_ALIKES, SOURCES, SUGGESTIONS
 from skysift_app.shell.assist_requests import CheckForMisses, FindSimilar
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
+from skysift_app.shell.tasks import Latest
 from skysift_app.shell.widgets import EmptyState, button, column, row
 
 CATCH_UP_MS = 700
@@ -39,7 +40,7 @@ class ReviewPage(Page):
     def __init__(self, session: Session, commands: Mapping[str, QAction]) -> None:
         super().__init__(session, commands)
         self.dealer, self.sheet = Dealer(session), Sheet(session)
-        self._searching: Task | None = None
+        self._searching = Latest()
         self._ready_photos, self._resume_at, self._quietly = 0, 0, False
         self.fresh = button("Show new", self.load, "refresh", primary=True)
         self.check = button("Check for misses", self.check_for_misses, "image-check-outline")
@@ -78,7 +79,7 @@ class ReviewPage(Page):
 
     @property
     def busy(self) -> bool:
-        return self.dealer.busy or running(self._searching)
+        return self.dealer.busy or self._searching.running
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.dealer.stale and not event.spontaneous():
@@ -134,7 +135,7 @@ class ReviewPage(Page):
     def _show_ready_photos(self, image_ids: list[int]) -> None:
         self._ready_photos = count = len(image_ids)
         for made in (self.check, self.lead):
-            made.setText(f"Check {count:,} photo{'s' * (count != 1)} for misses" if count else "Check for misses")
+            made.setText(f"Check {some(count, 'photo')} for misses" if count else "Check for misses")
         self._show_state()
 
     def check_for_misses(self) -> None:
@@ -159,14 +160,14 @@ class ReviewPage(Page):
     def receive(self, request: object) -> None:
         if not isinstance(request, FindSimilar):
             return
-        if running(self._searching):
+        if self._searching.running:
             raise InputError("Find similar is still searching. Wait for it, or cancel it in the status bar.")
         project, model = self.session.project, self.session.model
-        self._searching = self.session.run(
+        task = self.session.run(
             "Finding similar",
             lambda progress: find_similar(project, request.class_id, request.label_ids, model, progress=progress),
         )
-        self._searching.ended.connect(self._look_alikes_changed)
+        self._searching.take(task).ended.connect(self._look_alikes_changed)
         self.top.tabs.setCurrentIndex(SOURCES.index(LOOK_ALIKES))
         self.side.choose(request.class_id)
         self._show_state()
@@ -187,9 +188,9 @@ class ReviewPage(Page):
         source, tally = self.top.source, self.dealer.tally
         left = bool(tally and tally.open.any())
         states = (
-            (source is LOOK_ALIKES and running(self._searching), SEARCHING),
-            (running(self.dealer.grouping), GROUPING),
-            (running(self.dealer.loading), ("Gathering crops", "")),
+            (source is LOOK_ALIKES and self._searching.running, SEARCHING),
+            (self.dealer.grouping.running, GROUPING),
+            (self.dealer.loading.running, ("Gathering crops", "")),
             (len(self.sheet.undecided), None),
             (not tally, ("The crops were not gathered", "Press R to try again.")),
             (left, ("Nothing of this class is waiting", "Choose another class on the left.")),
@@ -199,7 +200,7 @@ class ReviewPage(Page):
         return next((words for holds, words in states if holds), (source.empty_title, source.empty_advice))
 
     def _show_state(self) -> None:
-        if self._quietly and running(self.dealer.loading):
+        if self._quietly and self.dealer.loading.running:
             return  # an empty page would flicker for as long as detection runs
         tally, words = self.dealer.tally, self._in_place_of_crops()
         self.side.show_counts(dict(enumerate(np.bincount(tally.class_ids[tally.open]).tolist())) if tally else {})

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QFrame, QTreeWidgetItem, QWidget
 
 from skysift.core.boxes import Boxes
 from skysift_app.canvas.box_layer import BoxLayer
 from skysift_app.canvas.image_view import ImageView
 from skysift_app.shell.session import Session
 from skysift_app.shell.theme import swatch
-from skysift_app.shell.widgets import column, text
+from skysift_app.shell.widgets import RIGHT, column, table, text
 
 WIDTH, PREVIEW_HEIGHT = 250, 190
 
@@ -22,13 +22,8 @@ class Side(QFrame):
         super().__init__()
         self.setProperty("role", "panel")
         self.setFixedWidth(WIDTH)
-        self._session, self.classes = session, QTreeWidget(columnCount=2)
-        self.classes.setHeaderHidden(True)
-        self.classes.setRootIsDecorated(False)
+        self._session, self.classes = session, table("", "")
         self.classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.classes.header().setStretchLastSection(False)
-        self.classes.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.classes.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.classes.currentItemChanged.connect(self.class_changed)
         self.preview, self._box, self._words = ImageView(session.tiles), BoxLayer(), text("", "muted", wrap=True)
         self.preview.layers.append(self._box)
@@ -55,21 +50,20 @@ class Side(QFrame):
 
     def _fill(self) -> None:
         chosen = self.class_id
-        self.classes.blockSignals(True)
-        self.classes.clear()
-        QTreeWidgetItem(self.classes, ["All classes"])
-        for number, known in enumerate(self._session.classes, 1):
-            item = QTreeWidgetItem(self.classes, [f"{number % 10}  {known.name}" if number <= 10 else known.name])
-            item.setIcon(0, swatch(known.colour))
-            item.setData(0, Qt.ItemDataRole.UserRole, known.id)
-        self.choose(chosen)
-        self.classes.blockSignals(False)
+        with QSignalBlocker(self.classes):
+            self.classes.clear()
+            QTreeWidgetItem(self.classes, ["All classes"])
+            for number, known in enumerate(self._session.classes, 1):
+                item = QTreeWidgetItem(self.classes, [f"{number % 10}  {known.name}" if number <= 10 else known.name])
+                item.setIcon(0, swatch(known.colour))
+                item.setData(0, Qt.ItemDataRole.UserRole, known.id)
+            self.choose(chosen)
 
     def show_counts(self, counts: Mapping[int, int]) -> None:
         for class_id, item in self._items().items():
             count = sum(counts.values()) if class_id is None else counts.get(class_id, 0)
             item.setText(1, f"{count:,}" if count else "")
-            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            item.setTextAlignment(1, RIGHT)
 
     def show_crop(self, image_id: int | None, box: Boxes, words: str = "") -> None:
         image = self._session.project.images.get(image_id) if image_id else None

@@ -39,8 +39,7 @@ def error_hook(window: MainWindow) -> Callable[..., None]:
     """The one place where an error raised by an action is shown."""
 
     def show_error(_: object, error: BaseException, __: object) -> None:
-        failure = Failed.of(error)
-        window.banner.post(Message(failure.message, "bad", details=failure.details))
+        window.banner.post(Message.of(Failed.of(error)))
 
     return show_error
 
@@ -56,5 +55,5 @@ def run(path: Path | None = None, *, demo: bool = False) -> int:
     if demo:
         QTimer.singleShot(0, window.open_demo)
     elif path:
-        window.open_soon(path)
+        window.open_path(path)
     return application.exec()

@@ -1,7 +1,5 @@
 """The window: it opens and closes projects, and routes actions."""
 
-import gc
-import pkgutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
@@ -12,9 +10,9 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 
 from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
-from skysift.core.progress import Progress
+from skysift.core.progress import Notice, Progress
 from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES
-from skysift.jobs.worker import Failed
+from skysift.jobs.worker import Failed, Outcome
 from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
@@ -23,6 +21,7 @@ from skysift_app.shell.actions import PAGES, WINDOW_ACTIONS
 from skysift_app.shell.banner import Banner
 from skysift_app.shell.commands import Commands
 from skysift_app.shell.keys_dialog import KeysDialog
+from skysift_app.shell.loading import load
 from skysift_app.shell.session import Message, Session
 from skysift_app.shell.settings import remember_project, settings
 from skysift_app.shell.status import JobStatus
@@ -31,6 +30,9 @@ from skysift_app.shell.welcome import Welcome
 from skysift_app.shell.widgets import column, frame, text
 from skysift_app.shell.workspace import Workspace
 
+Opened = tuple[Project, list[Path]]
+"""With the paths in which to look for new imagery."""
+
 
 def _add_demo_survey(project: Project, progress: Progress) -> None:
     from skysift.demo.project import add_demo_survey
@@ -38,8 +40,13 @@ def _add_demo_survey(project: Project, progress: Progress) -> None:
     add_demo_survey(project, progress=progress)
 
 
-def _started(folder: Path) -> tuple[Project, list[Path]]:
+def _started(folder: Path, _: Progress) -> Opened:
     return Project(folder, create=True), []
+
+
+def _restored(folder: Path, progress: Progress) -> Opened:
+    progress.notice(f"Restored the backup of {restore_backup(folder):%Y-%m-%d %H:%M}.")
+    return Project(folder), []
 
 
 class MainWindow(QMainWindow):
@@ -49,6 +56,7 @@ class MainWindow(QMainWindow):
         self.workspace: Workspace | None = None
         self.jobs: JobStatus | None = None
         self._opening: ThreadTask | None = None
+        self._closing: ThreadTask | None = None
         self.body = QWidget()
         self._layout = column(self.banner, self.body, spacing=0)
         self.setCentralWidget(frame(self._layout))
@@ -75,51 +83,40 @@ class MainWindow(QMainWindow):
         self.status.clear()
 
     def _show_welcome(self) -> None:
-        self._set_body(Welcome(self.choose_folder, self.choose_image, self.open_demo, self.open_soon), "Skysift")
+        self._set_body(Welcome(self.choose_folder, self.choose_image, self.open_demo, self.open_path), "Skysift")
         self.body.setFocus()
         self.commands.offer(None)
 
-    def open_path(self, path: Path) -> None:
-        """Open a project, or imagery in the project that is kept for it."""
-        if not self.close_project():
-            return
-        self.status.clear()
-        try:
-            self._show_project(*open_or_start(path))
-        except DamagedProjectError as error:
-            offer = "Restore the last backup", partial(self._restore, error.folder)
-            self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
+    def open_path(self, path: Path, more: Sequence[Path] = ()) -> None:
+        """Open a project, or imagery in the project kept for it. `more` is imagery or labels to take in afterwards."""
+        self._open(lambda _: open_or_start(path), lambda _: self._take(more))
 
-    def open_soon(self, path: Path, more: Sequence[Path] = ()) -> None:
-        """The same, with the slow part on a thread. `more` is imagery or labels to take in afterwards."""
-        self._open_on_thread(
-            partial(open_or_start, path),
-            lambda _: self._take(more),
-            lambda _: self.open_path(path),  # which fails here, where the way out is known
-        )
-
-    def _open_on_thread(
-        self,
-        opener: Callable[[], tuple[Project, list[Path]]],
-        then: Callable[[Session], object] = lambda _: None,
-        failed: Callable[[Failed], None] | None = None,
-    ) -> None:
-        def prepare(_: Progress) -> tuple[Project, list[Path]]:
+    def _open(self, opener: Callable[[Progress], Opened], then: Callable[[Session], object] = lambda _: None) -> None:
+        def prepare(progress: Progress) -> Opened:
             for name in (PAGES[0].factory, "numpy.ma"):  # NumPy would load that on its first `unique`
-                pkgutil.resolve_name(name)
-            return opener()
+                load(name)
+            if self._closing:
+                self._closing.wait()  # it may hold the lock of the same project
+            return opener(progress)
 
         if self.close_project():
+            self.banner.clear()
             self.status.setText("Opening…")
             self.setEnabled(False)
             task = self._opening = ThreadTask("", prepare)
-            task.heard.connect(lambda _: self.setEnabled(True))
-            task.heard.connect(self.status.clear)
+            task.heard.connect(self._hear_opening)
             task.finished.connect(lambda opened: then(self._show_project(*opened)))
-            task.failed.connect(
-                failed or (lambda why: self.banner.post(Message(why.message, "bad", details=why.details)))
-            )
             task.start()
+
+    def _hear_opening(self, event: object) -> None:
+        if isinstance(event, Outcome):
+            self.setEnabled(True)
+            self.status.clear()
+        if isinstance(event, Failed) and isinstance(error := event.error, DamagedProjectError):
+            offer = "Restore the last backup", partial(self._open, partial(_restored, error.folder))
+            self.banner.post(Message(f"The database of {error.folder} is damaged.", "bad", offer))
+        elif isinstance(event, Failed | Notice):
+            self.banner.post(Message.of(event))
 
     def _take(self, paths: Sequence[Path]) -> None:
         if self.workspace and paths:
@@ -141,7 +138,7 @@ class MainWindow(QMainWindow):
         return session
 
     def open_demo(self) -> None:
-        self._open_on_thread(
+        self._open(
             partial(_started, projects_folder() / "Demo survey"),
             lambda session: session.run("Rendering the demo survey", partial(_add_demo_survey, session.project)),
         )
@@ -155,37 +152,31 @@ class MainWindow(QMainWindow):
             self.jobs.deleteLater()
             self.banner.clear()
             self._show_welcome()
-            gc.unfreeze()  # see pauses.py
-            session.close()
+            self._closing = session.close()
+            self._closing.failed.connect(lambda failure: self.banner.post(Message.of(failure)))
         return True
 
     def choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of photos, or a project"):
-            self.open_soon(Path(chosen))
+            self.open_path(Path(chosen))
 
     def choose_image(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in sorted(PHOTO_SUFFIXES | RASTER_SUFFIXES))
         kinds = f"Images ({patterns} {patterns.upper()});;All files (*)"
         if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic", filter=kinds)[0]:
-            self.open_soon(Path(chosen))
+            self.open_path(Path(chosen))
 
     def choose_new(self) -> None:
         chosen = QFileDialog.getSaveFileName(self, "New project", str(projects_folder() / "Survey"))[0]
         if chosen:
-            self._open_on_thread(partial(_started, Path(chosen)))
+            self._open(partial(_started, Path(chosen)))
 
     def confirm_restore(self) -> None:
         question = (
             "Go back to the last backup? Later edits stay only in a copy of the database, in the project's folder."
         )
         if self.workspace and QMessageBox.question(self, "Skysift", question) == QMessageBox.StandardButton.Yes:
-            self._restore(self.workspace.session.project.folder)
-
-    def _restore(self, folder: Path) -> None:
-        if self.close_project():
-            made = restore_backup(folder)
-            self.open_path(folder)
-            self.banner.post(Message(f"Restored the backup of {made:%Y-%m-%d %H:%M}."))
+            self._open(partial(_restored, self.workspace.session.project.folder))
 
     def switch_theme(self) -> None:
         name = "light" if theme.current() is theme.THEMES["dark"] else "dark"
@@ -201,14 +192,17 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if is_project(paths[0]) or (self.workspace is None and first_imagery(paths[0])):
-            self.open_soon(paths[0], paths[1:])
+            self.open_path(paths[0], paths[1:])
         elif self.workspace is None:  # labels, which bring their own images
-            self._open_on_thread(partial(_started, folder_kept_for(paths[0].parent)), lambda _: self._take(paths))
+            self._open(partial(_started, folder_kept_for(paths[0].parent)), lambda _: self._take(paths))
         else:
             self._take(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._opening:
-            self._opening.close()
         settings().setValue("geometry", self.saveGeometry())
         event.setAccepted(self.close_project())
+        if event.isAccepted():
+            self.hide()  # the last writes are waited for out of sight
+            for task in filter(None, (self._opening, self._closing)):
+                task.close()
+                task.wait()

@@ -9,11 +9,11 @@ def shorten_pauses() -> None:
     sys.setswitchinterval(0.0001)
     modules = 0
 
-    def set_libraries_aside(phase: str, info: dict[str, int]) -> None:
-        # A full collection spends up to 0.1 s walking the libraries' objects, which never die. What is frozen with
-        # them is given back when a project closes.
+    def set_libraries_aside(phase: str, _: object) -> None:
+        # A full collection spends 0.1 s walking the libraries' objects, which never die. Whatever else is alive while
+        # a library loads is frozen with it, and each library loads only once, so that loss does not grow.
         nonlocal modules
-        if phase == "stop" and info["generation"] == 2 and (len(sys.modules) != modules or not gc.get_freeze_count()):
+        if phase == "stop" and len(sys.modules) != modules:
             modules = len(sys.modules)
             gc.freeze()
 

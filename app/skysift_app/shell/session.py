@@ -1,9 +1,9 @@
 """An open project: the state that pages share, and its running jobs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -17,9 +17,7 @@ from skysift.store.intake import FRAME_INTERVAL_S, add_imagery
 from skysift.store.project import Project
 from skysift_app.canvas.tile_store import TileStore
 from skysift_app.shell.detecting import DetectionTask
-from skysift_app.shell.tasks import ProcessTask, Task, ThreadTask
-
-T = TypeVar("T", bound=Task)
+from skysift_app.shell.tasks import ProcessTask, T, Task, ThreadTask
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +28,12 @@ class Message:
     role: str = "warning"
     offer: tuple[str, Callable[[], object]] | None = None
     details: str = ""
+
+    @classmethod
+    def of(cls, event: Notice | Failed, offer: tuple[str, Callable[[], object]] | None = None) -> "Message":
+        if isinstance(event, Failed):
+            return cls(event.message, "bad", offer, event.details)
+        return cls(event.message, "good" if event.good else "warning")
 
 
 class Session(QObject):
@@ -47,6 +51,8 @@ class Session(QObject):
     told = Signal(object)
     page_wanted = Signal(str, object)
     """A page's id, and a request for that page's `receive`."""
+    closing = Signal()
+    """Give back large buffers now, since the collector may never free their owners: see pauses.py."""
     _committed = Signal(object)
 
     def __init__(self, project: Project) -> None:
@@ -160,21 +166,32 @@ class Session(QObject):
     def _watch(self, task: T) -> T:
         def hear(event: object) -> None:
             if isinstance(event, Notice):
-                self.tell(event.message, "good" if event.good else "warning")
-            elif isinstance(event, Failed):
-                self.told.emit(Message(event.message, "bad", ("Retry", lambda: self._start(task)), event.details))
-            self.tasks = [other for other in self.tasks if other.running]
-            self.tasks_changed.emit()
+                self.told.emit(Message.of(event))
+            elif isinstance(event, Failed) and (event.details or not task.explains_itself):
+                self.told.emit(Message.of(event, ("Retry", lambda: self._start(task))))
+            self._list_tasks()
 
         task.heard.connect(hear)
+        task.ended.connect(self._list_tasks)
         return task
 
-    def close(self) -> None:
-        self.closed = True
-        for task in self.tasks:
+    def _list_tasks(self) -> None:
+        self.tasks = [task for task in self.tasks if task.running]
+        self.tasks_changed.emit()
+
+    def close(self) -> ThreadTask:
+        """Stop every job. Returns the task that waits for them, and then lets go of the project."""
+
+        def let_go(_: Progress) -> None:
+            for task in tasks:
+                task.wait()
+            self.tiles.close()
+            with closing(self.project):
+                self.project.set_setting("image", self.image and self.image.id)
+
+        self.closed, tasks, last = True, self.tasks, ThreadTask("", let_go)
+        for task in tasks:
             task.close()
-        self.tiles.close()
-        try:
-            self.project.set_setting("image", self.image and self.image.id)
-        finally:
-            self.project.close()
+        self.closing.emit()
+        last.start()
+        return last

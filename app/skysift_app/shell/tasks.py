@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -17,11 +18,14 @@ class Task(QObject):
     finished = Signal(object)
     failed = Signal(object)
     ended = Signal()
+    """The only signal of a task that has been dropped."""
     _relayed = Signal(object)
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.title, self.running = title, False
+        self.title, self.running, self.dropped = title, False, False
+        self.explains_itself = False
+        """Whoever started it shows a failure that the user can mend, so the banner does not."""
         self.progressed: Progressed | None = None
         self._relayed.connect(self._hear, Qt.ConnectionType.QueuedConnection)
 
@@ -31,8 +35,11 @@ class Task(QObject):
     def cancel(self) -> None:
         raise NotImplementedError
 
+    def wait(self) -> None:
+        """Block until the job is over. Not for the main thread."""
+
     def close(self) -> None:
-        """Stop, wait, and say nothing more."""
+        """Stop, and say nothing more."""
         self.running = False
         self.cancel()
 
@@ -42,11 +49,12 @@ class Task(QObject):
         self.running = not isinstance(event, Outcome)
         if isinstance(event, Progressed):
             self.progressed = event
-        self.heard.emit(event)
-        if isinstance(event, Finished):
-            self.finished.emit(event.result)
-        elif isinstance(event, Failed):
-            self.failed.emit(event)
+        if not self.dropped:
+            self.heard.emit(event)
+            if isinstance(event, Finished):
+                self.finished.emit(event.result)
+            elif isinstance(event, Failed):
+                self.failed.emit(event)
         if isinstance(event, Outcome):
             self.ended.emit()
 
@@ -67,10 +75,6 @@ class ThreadTask(Task):
     def cancel(self) -> None:
         self._progress.cancelled.set()
 
-    def close(self) -> None:
-        super().close()
-        self.wait()
-
     def wait(self) -> None:
         self._thread.join()
 
@@ -86,6 +90,30 @@ class ProcessTask(Task):
     def cancel(self) -> None:
         self.worker.cancel()
 
-    def close(self) -> None:
-        super().close()
+    def wait(self) -> None:
         self.worker.wait()
+
+
+T = TypeVar("T", bound=Task)
+
+
+class Latest:
+    """A place for one task, where only the newest counts: the one before it is cancelled and its result ignored."""
+
+    def __init__(self) -> None:
+        self.task: Task | None = None
+
+    @property
+    def running(self) -> bool:
+        return bool(self.task and self.task.running)
+
+    def take(self, task: T) -> T:
+        self.drop()
+        self.task = task
+        return task
+
+    def drop(self) -> None:
+        if task := self.task:
+            task.dropped, self.task = True, None
+            if task.running:
+                task.cancel()

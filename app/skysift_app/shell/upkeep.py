@@ -1,15 +1,13 @@
 """Looking after an open project: backups, and imagery that has moved or changed."""
 
-import pkgutil
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from skysift.imagery.fingerprint import CHANGED
 from skysift.store import backups, relinking
-from skysift.store.intake import FRAME_INTERVAL_S, copy_from_cards
-from skysift_app.shell.actions import PAGES
+from skysift.store.intake import copy_from_cards
 from skysift_app.shell.session import Session
 
 SETTLING_MS = 2000
@@ -31,8 +29,6 @@ class Upkeep(QObject):
         self._note_change()
         self._back_up()
         self.check_imagery()
-        # Otherwise the first visit to a page would import it on the main thread.
-        self._session.run("", lambda _: [pkgutil.resolve_name(page.factory) for page in PAGES])
         if not self._adding:
             self._session.run("", lambda progress: copy_from_cards(self._project, progress=progress))
 
@@ -80,13 +76,3 @@ class Upkeep(QObject):
         self._session.tell(
             "Found {:,} photos; {:,} are still missing.".format(*counts), "warning" if counts[1] else "good"
         )
-
-    def choose_video(self) -> None:
-        if chosen := QFileDialog.getOpenFileName(
-            self._parent, "Add frames from a video", filter="Video (*.mp4 *.mov *.MP4 *.MOV)"
-        )[0]:
-            interval_s, agreed = QInputDialog.getDouble(
-                self._parent, "Frames", "Seconds between frames", FRAME_INTERVAL_S, 0.1, 3600
-            )
-            if agreed:
-                self._session.add_imagery([Path(chosen)], interval_s)

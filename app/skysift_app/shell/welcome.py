@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QPushButton, QWidget
 
 from skysift.store.project import project_name
 from skysift_app.shell.settings import recent_projects
-from skysift_app.shell.widgets import STRETCH, button, column, frame, row, text
+from skysift_app.shell.widgets import STRETCH, button, column, frame, picture, row, text
 
 
 def _recent(folder: Path, open_path: Callable[[Path], None]) -> QPushButton:
@@ -28,8 +28,7 @@ class Welcome(QWidget):
         open_path: Callable[[Path], None],
     ) -> None:
         super().__init__()
-        logo = QLabel()
-        logo.setPixmap(QApplication.windowIcon().pixmap(72))
+        logo = picture(QApplication.windowIcon(), 72)
         labels = logo, text("Skysift", "title"), text("Find, check and count objects in drone imagery.", "muted")
         hint = text("Or drop a folder, an orthomosaic or a project here. Your images are never changed.", "muted")
         for label in (*labels, hint):

@@ -1,20 +1,20 @@
 """The pages of an open project, and the rail that switches between them."""
 
-import pkgutil
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
 
 from skysift.store.history import Change
-from skysift_app.shell.actions import PAGES
+from skysift_app.shell.actions import PAGES, PageEntry
 from skysift_app.shell.commands import Commands
+from skysift_app.shell.loading import load, when_loaded
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
 from skysift_app.shell.tasks import Task
 from skysift_app.shell.theme import icon
-from skysift_app.shell.upkeep import Upkeep
+from skysift_app.shell.upkeep import SETTLING_MS, Upkeep
 from skysift_app.shell.widgets import STRETCH, column, frame, row
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Workspace(QWidget):
         rail = frame(column(*self.rail.values(), STRETCH, margin=4, spacing=2), "rail")
         self.setLayout(row(rail, self._stack, spacing=0))
         session.page_wanted.connect(self.show_page)
+        QTimer.singleShot(SETTLING_MS, self, lambda: session.run("", lambda _: [load(page.factory) for page in PAGES]))
 
     @cached_property
     def exchange(self) -> "Exchange":
@@ -57,16 +58,21 @@ class Workspace(QWidget):
         return cast(Page, self._stack.currentWidget())
 
     def show_page(self, page_id: str, request: object = None) -> None:
+        self.rail[page_id].setChecked(True)
+        entry = next(page for page in PAGES if page.id == page_id)
+        when_loaded(self.session, entry.factory, partial(self._show_loaded, entry, request))
+
+    def _show_loaded(self, entry: PageEntry, request: object, factory: type[Page]) -> None:
+        if not self.rail[page_id := entry.id].isChecked():
+            return  # another page has been chosen meanwhile
         if page_id not in self.pages:
-            entry = next(page for page in PAGES if page.id == page_id)
-            page = self.pages[page_id] = pkgutil.resolve_name(entry.factory)(self.session, self._commands)
+            page = self.pages[page_id] = factory(self.session, self._commands)
             page.main_view().addActions([self._commands[action.id] for action in entry.actions if action.in_view])
             page.status_changed.connect(lambda words: self.status_changed.emit(words) if page is self.page else None)
             self._stack.addWidget(page)
         if self.pages[page_id] is not self.page:
             self.status_changed.emit("")
         self._stack.setCurrentWidget(self.pages[page_id])
-        self.rail[page_id].setChecked(True)
         self._commands.offer(page_id)
         self.page.main_view().setFocus()
         if request is not None:

@@ -1,14 +1,12 @@
 """The operator's choices for a run."""
 
 import html
-from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
-    QComboBox,
     QDoubleSpinBox,
     QFileDialog,
     QFormLayout,
@@ -24,7 +22,7 @@ from skysift.models.card import Model
 from skysift.training.recipe import FROM_NOTHING, PRESETS, Settings
 from skysift.training.runs import usual_start
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import button, column, row, text
+from skysift_app.shell.widgets import Choices, button, column, row, text
 from skysift_app.train.fold import Fold
 
 TIMES = {"2 min": 2, "10 min": 10, "1 hour": 60, "Other": 0}
@@ -32,23 +30,6 @@ DEVICES = {"auto": "The fastest there is", "cpu": "CPU", "cuda": "NVIDIA GPU", "
 RECIPES = {"standard": "Standard", "article": "The article's: SGD, up to 300 epochs"}
 CANDIDATE_PX = 22
 ITS_OWN = {"": "The architecture's own"}
-
-
-def _combo(choices: Mapping[str, str]) -> QComboBox:
-    made = QComboBox()
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    _refill(made, choices)
-    return made
-
-
-def _refill(combo: QComboBox, choices: Mapping[str, str], chosen: str | None = None) -> None:
-    chosen = combo.currentData() if chosen is None else chosen
-    combo.blockSignals(True)
-    combo.clear()
-    for key, title in choices.items():
-        combo.addItem(title, key)
-    combo.setCurrentIndex(max(combo.findData(chosen), 0))
-    combo.blockSignals(False)
 
 
 def _describe(architecture: Architecture) -> str:
@@ -71,7 +52,8 @@ class RunForm(QWidget):
             choice.setCheckable(True)
             choice.setChecked(minutes == Settings().minutes)
             self.times.addButton(choice, minutes)
-        self.start, self.architecture, self.several = _combo({}), _combo({}), QCheckBox("Try several, and compare them")
+        self.start, self.architecture = Choices("Starting from", narrow=True), Choices("Architecture", narrow=True)
+        self.several = QCheckBox("Try several, and compare them")
         self.candidates, self.terms, self.about = (
             QListWidget(),
             text("", "muted", wrap=True),
@@ -111,8 +93,9 @@ class RunForm(QWidget):
 
     def _expert(self) -> Fold:
         self.name, self.seed = QLineEdit(placeholderText="Chosen for you"), QSpinBox(maximum=2**31 - 1)
-        self.box_loss, self.suppression = _combo(ITS_OWN | BOX_LOSSES), _combo(ITS_OWN | SUPPRESSIONS)
-        self.recipe, self.device = _combo(RECIPES), _combo(DEVICES)
+        self.box_loss = Choices("Box loss", ITS_OWN | BOX_LOSSES, narrow=True)
+        self.suppression = Choices("Suppression", ITS_OWN | SUPPRESSIONS, narrow=True)
+        self.recipe, self.device = Choices("Recipe", RECIPES, narrow=True), Choices("Device", DEVICES, narrow=True)
         self.articles = QCheckBox("Offer the articles' own networks (need a GPU)")
         self.articles.toggled.connect(lambda: self._list_architectures({}))
         fields = QFormLayout()
@@ -134,15 +117,15 @@ class RunForm(QWidget):
         common = Settings(
             minutes=self.times.checkedId() or self.minutes.value(),
             seed=self.seed.value(),
-            box_loss=self.box_loss.currentData() or None,
-            suppression=self.suppression.currentData() or None,
-            device=self.device.currentData(),
-            recipe=PRESETS[self.recipe.currentData()],
+            box_loss=self.box_loss.value or None,
+            suppression=self.suppression.value or None,
+            device=self.device.value,
+            recipe=PRESETS[self.recipe.value],
         )
         if self.several.isChecked():
             return [common.model_copy(update={"architecture": key}) for key in self._ticked()]
-        own = {"name": self.name.text().strip() or None, "architecture": self.architecture.currentData() or None}
-        return [common.model_copy(update=own | {"start": self.start.currentData()})]
+        own = {"name": self.name.text().strip() or None, "architecture": self.architecture.value or None}
+        return [common.model_copy(update=own | {"start": self.start.value})]
 
     def add_model(self, path: Path) -> None:
         def keep(model: Model) -> None:
@@ -155,7 +138,7 @@ class RunForm(QWidget):
     def add_architecture(self, path: Path) -> None:
         def offer(architecture: Architecture) -> None:
             self._list_architectures({str(path): architecture})
-            self.architecture.setCurrentIndex(self.architecture.findData(str(path)))
+            self.architecture.choose(str(path))
 
         self._session.run("", lambda _: load_architecture(path)).finished.connect(offer)
 
@@ -174,13 +157,13 @@ class RunForm(QWidget):
     def _list_models(self, chosen: str | None = None) -> None:
         self._models = {model.card.id: model for model in self._session.project.models.all() if model.trainable}
         names = {id_: model.card.name for id_, model in self._models.items()}
-        _refill(self.start, names | {FROM_NOTHING: "Nothing (needs thousands of photos)"}, chosen)
+        self.start.offer(names | {FROM_NOTHING: "Nothing (needs thousands of photos)"}, chosen or self.start.value)
         self._refresh()
 
     def _list_architectures(self, more: dict[str, Architecture]) -> None:
         self._architectures |= more
         offered = {key: a.name for key, a in self._architectures.items() if not a.expert or self.articles.isChecked()}
-        _refill(self.architecture, {"": "The same as the starting model"} | offered)
+        self.architecture.offer({"": "The same as the starting model"} | offered)
         ticked = self._ticked()
         self.candidates.clear()
         for key, name in offered.items():
@@ -193,9 +176,9 @@ class RunForm(QWidget):
         self._refresh()
 
     def _follow_architecture(self) -> None:
-        chosen = self._architectures.get(self.architecture.currentData())
+        chosen = self._architectures.get(self.architecture.value)
         start = (chosen.starts_from or FROM_NOTHING) if chosen else usual_start(self._session.project).card.id
-        self.start.setCurrentIndex(max(self.start.findData(start), 0))
+        self.start.choose(start)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -205,16 +188,14 @@ class RunForm(QWidget):
         self.architecture.setVisible(not several)
         for field in (self.start, self.name):
             field.setEnabled(not several)
-        starts = (
-            [self._architectures[key].starts_from for key in self._ticked()] if several else [self.start.currentData()]
-        )
+        starts = [self._architectures[key].starts_from for key in self._ticked()] if several else [self.start.value]
         terms = " ".join({self._models[start].card.terms for start in starts if start in self._models}).strip()
         lead = "Each starts from the bundled model that fits it. " * several
         self.terms.setText(
             lead + (f"The new model inherits these terms: {terms}" if terms else "It inherits no terms." * bool(starts))
         )
-        key = current and current.data(Qt.ItemDataRole.UserRole) if several else self.architecture.currentData()
-        if not key and not several and (parent := self._models.get(self.start.currentData())):
+        key = current and current.data(Qt.ItemDataRole.UserRole) if several else self.architecture.value
+        if not key and not several and (parent := self._models.get(self.start.value)):
             key = parent.card.architecture
         self.about.setText(_describe(self._architectures[key]) if key in self._architectures else "")
         self.about.setVisible(bool(self.about.text()))

@@ -2,33 +2,27 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift.core.wording import some
 from skysift_app.shell.theme import swatch
-from skysift_app.shell.widgets import column, text
+from skysift_app.shell.widgets import RIGHT, column, table, text
 
 if TYPE_CHECKING:
     from skysift.training.readiness import Readiness
 
 ROWS_SHOWN, WARNINGS_SHOWN = 6, 4
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class GroundPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.summary, self.table = text("Counting the labels…", "muted", wrap=True), QTreeWidget()
+        self.summary = text("Counting the labels…", "muted", wrap=True)
         self.obstacle, self.warnings = text("", "bad", wrap=True), text("", "warning", wrap=True)
-        self.table.setHeaderLabels(["Boxes of", "Training", "Validation"])
+        self.table = table("Boxes of", "Training", "Validation")
         for place in (1, 2):
             self.table.headerItem().setTextAlignment(place, RIGHT)
-        self.table.setRootIsDecorated(False)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
-        self.table.header().setStretchLastSection(False)
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         heading = text("What it will learn from", "heading")
         self.setLayout(column(heading, self.summary, self.table, self.obstacle, self.warnings, spacing=6))
         for widget in (self.table, self.obstacle, self.warnings):

@@ -9,11 +9,11 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
 
-from skysift.core.errors import Cancelled, explain
+from skysift.core.errors import Cancelled, SkysiftError, explain
 from skysift.core.progress import Progress
 
 
@@ -27,11 +27,13 @@ class Failed:
     message: str
     details: str = ""
     """A traceback, when the fault is ours."""
+    error: SkysiftError | None = field(default=None, compare=False)
+    """For a caller that knows a way out of some kinds. Other errors may not survive the trip between processes."""
 
     @classmethod
     def of(cls, error: BaseException) -> "Failed":
         if message := explain(error):
-            return cls(message)
+            return cls(message, error=error if isinstance(error, SkysiftError) else None)
         return cls(f"Something went wrong: {error}", "".join(traceback.format_exception(error)))
 
 
