@@ -125,7 +125,7 @@ def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]
     if len(fitting) == 1:
         return fitting[0]
     titles = ", ".join(known.title for known in fitting or FORMATS.values())
-    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}.")
+    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}, in UTF-8 text.")
 
 
 def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder: ImageFinder) -> list[Path]:

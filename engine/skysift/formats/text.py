@@ -1,7 +1,6 @@
 """Reading label files within limits, with errors that name the place."""
 
 import io
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -38,19 +37,16 @@ def check_size(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> None:
 
 def head(path: Path) -> str:
     """Enough of a file to tell its format by."""
-    with path.open("rb") as file:
-        data = file.read(HEAD_BYTES)
-    return data.decode(json.detect_encoding(data), "replace").replace("\r", "\n")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(HEAD_BYTES)
 
 
 def read_text(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> str:
     check_size(path, limit_bytes)
-    data = path.read_bytes()
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save the file again as UTF-8.") from None
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the text is not UTF-8. Save the file again as UTF-8.") from None
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
