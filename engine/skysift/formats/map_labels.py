@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -57,6 +58,16 @@ def _to_map(xyxy: Floats, camera: Camera, crs: str | None) -> NDArray[Any]:
 def _image_named(properties: Mapping[str, Any]) -> str | None:
     name = properties.get("image") or properties.get("image_path")
     return PureWindowsPath(name).name if isinstance(name, str) else None
+
+
+def lies_on(file: Path, raster: Path) -> bool:
+    """Whether a map file that can be read has some polygon on a raster."""
+    with suppress(InputError, pyproj.exceptions.ProjError):
+        if (facts := probe(raster)).camera.transform:
+            bounds = shapely.box(0, 0, facts.width, facts.height)
+            layers = (_to_pixels(layer, facts.camera) for layer in read_features(file))
+            return any(shapely.intersects(shapes[shapely.area(shapes) > 0], bounds).any() for shapes in layers)
+    return False
 
 
 def read_layers(reading: Reading) -> None:

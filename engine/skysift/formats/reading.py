@@ -1,7 +1,6 @@
 """Reading a set of label files and finding their images. Nothing is changed here."""
 
 import functools
-import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
@@ -16,16 +15,15 @@ from skysift.formats.class_lists import read_class_list
 from skysift.formats.fitting import fitted_boxes
 from skysift.formats.incoming import Reading, Sheet
 from skysift.formats.label_format import LabelFormat
-from skysift.formats.locating import ImageFinder, Rank, walk
+from skysift.formats.locating import ImageFinder, Rank
 from skysift.formats.naming import CLASS_LIST, UNFINISHED, split_named, words
-from skysift.formats.registry import FORMATS, SUFFIXES, format_named, marked_by, recognise
+from skysift.formats.registry import FORMATS, format_named, marked_by, recognise
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts, is_image, probe
 from skysift.store.ground import Split
 
 ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz")
 UNREADABLE = "Photos that cannot be read, left out with their labels"
-GLANCE_FILES = 200
 NOT_FOUND = "Photos that were not found, left out with their labels"
 
 
@@ -108,14 +106,6 @@ def read_labels(
     if whole_folder and chosen.file_per_image and not only:
         images += _unlabelled_images(reading, images, claims)
     return LabelSet(chosen, reading.classes, wanted, images, reading.notes, reading.scratch)
-
-
-def format_at(path: Path, *, progress: Progress | None = None) -> LabelFormat | None:
-    """The format of the labels in a file or folder, if it holds any, judged by the first files."""
-    progress = progress or Progress()
-    files = (file for file in (walk(path, progress) if path.is_dir() else [path]) if file.suffix.lower() in SUFFIXES)
-    kinds = Counter(filter(None, recognise([*itertools.islice(files, GLANCE_FILES)], progress).values()))
-    return kinds.most_common(1)[0][0] if kinds else None
 
 
 def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]) -> LabelFormat:
@@ -213,3 +203,9 @@ def _unlabelled_images(
             images.append(LabelledImage(facts, Boxes.of(), None if others else split, done))
             reading.notes.add(f"Photos with no label file, taken as {'empty' if done else 'not done'}")
     return images
+
+
+def format_at(path: Path, *, progress: Progress | None = None) -> LabelFormat | None:
+    from skysift.formats.noticing import labels_with
+
+    return found[0] if not is_image(path) and (found := labels_with(path, progress=progress)) else None
