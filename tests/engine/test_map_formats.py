@@ -3,6 +3,9 @@
 import csv
 import json
 import re
+import select
+import socket
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +15,7 @@ import shapely
 from pyproj import Transformer
 
 from flying import NADIR, write_water
+from label_files import lay_out
 from skysift.core.boxes import Boxes
 from skysift.core.errors import InputError
 from skysift.demo.survey import SurveyPlan, render_survey
@@ -104,6 +108,34 @@ def test_area_is_read_in_its_own_crs_and_a_bad_one_is_explained(tmp_path):
     ):
         with pytest.raises(InputError, match=cause):
             read_area(tmp_path / name)
+
+
+SQUARE = {"type": "Polygon", "coordinates": [[[8, 50], [9, 50], [9, 51], [8, 51], [8, 50]]]}
+KML = (
+    '\ufeff<?xml version="1.0"?><kml xmlns="http://www.opengis.net/kml/2.2"><Placemark><Polygon><outerBoundaryIs>'
+    "<LinearRing><coordinates>8,50,0 9,50,0 9,51,0 8,51,0 8,50,0</coordinates></LinearRing></outerBoundaryIs></Polygon>"
+    "</Placemark></kml>"
+)
+
+
+def test_area_is_the_same_from_a_geometry_a_feature_or_google_earth(tmp_path):
+    files = {
+        "a.json": json.dumps(SQUARE),
+        "b.geojson": json.dumps({"type": "Feature", "geometry": SQUARE}),
+        "c.kml": KML,
+    }
+    with zipfile.ZipFile(lay_out(tmp_path, files) / "d.kmz", "w") as packed:
+        packed.writestr("doc.kml", KML)
+    for name in (*files, "d.kmz"):
+        assert read_area(tmp_path / name).equals(shapely.box(8, 50, 9, 51))
+
+
+def test_area_whose_crs_is_a_link_is_refused_without_following_it(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        link = {"type": "link", "properties": {"href": f"http://127.0.0.1:{server.getsockname()[1]}/crs"}}
+        with pytest.raises(InputError, match="what its coordinates mean"):
+            read_area(lay_out(tmp_path, {"a.geojson": json.dumps(SQUARE | {"crs": link})}) / "a.geojson")
+        assert not select.select([server], [], [], 0)[0]
 
 
 def test_command_detects_if_it_must_and_writes_one_point_an_object(project, tmp_path):

@@ -1,5 +1,6 @@
 """Reading the features of a map file."""
 
+import codecs
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,14 @@ import numpy as np
 import pyogrio
 import shapely
 from numpy.typing import NDArray
-from pydantic import FailFast, TypeAdapter
+from pydantic import BeforeValidator, FailFast, TypeAdapter
 from typing_extensions import TypedDict
 
 from skysift.core.errors import InputError
-from skysift.formats.text import check_size, read_json
+from skysift.formats.text import HEAD_BYTES, check_size, read_json
 
 # GDAL picks its driver by content, and some drivers follow links. Nothing else reaches it under these suffixes.
-MAGIC = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+MAGIC = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a", ".kmz": b"PK", ".zip": b"PK", ".kml": b"<"}
 COVERAGE = "coverage"
 """The layer of our own maps that shows the ground flown, not objects."""
 WGS84 = "OGC:CRS84"
@@ -44,7 +45,14 @@ class _Collection(TypedDict):
     crs: NotRequired[_Crs | None]
 
 
-_SHAPE = TypeAdapter(_Collection)
+def _as_collection(content: Any) -> Any:
+    """A file may hold one feature, or only a geometry."""
+    if not isinstance(content, dict) or "features" in content or content.get("type") in (None, "FeatureCollection"):
+        return content
+    return content | {"features": [content if content["type"] == "Feature" else {"geometry": content}]}
+
+
+_SHAPE: TypeAdapter[_Collection] = TypeAdapter(Annotated[_Collection, BeforeValidator(_as_collection)])
 
 
 def read_features(path: Path) -> list[Layer]:
@@ -53,21 +61,24 @@ def read_features(path: Path) -> list[Layer]:
         return [_geojson(path)]
     check_size(path)
     with path.open("rb") as file:
-        if file.read(len(magic)) != magic:
+        if not file.read(HEAD_BYTES).lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(magic):
             raise InputError(f"{path} is not what its name says, or it is damaged. Save the layer again.")
     try:
-        layers = [_layer(path, name) for name, kind in pyogrio.list_layers(path) if kind and name != COVERAGE]
+        return [
+            _layer(path.resolve(), name)
+            for name, kind in pyogrio.list_layers(path.resolve())
+            if kind and name != COVERAGE
+        ]
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, shapely.GEOSException, ValueError) as error:
         cause = "its .shx file is missing" if "SHAPE_RESTORE_SHX" in str(error) else error
-        raise InputError(f"{path} cannot be read ({cause}). Save the layer again, with all its files.") from None
-    return layers
+        raise InputError(f"{path} is damaged ({cause}). Save the layer again, with all its files.") from None
 
 
 def _layer(path: Path, name: str) -> Layer:
     meta, _, shapes, columns = pyogrio.raw.read(path, layer=name, force_2d=True)
     fields = {field.lower(): column.tolist() for field, column in zip(meta["fields"], columns, strict=True)}
     properties = [{field: values[row] for field, values in fields.items()} for row in range(len(shapes))]
-    return Layer(shapely.from_wkb(shapes), properties, meta["crs"])
+    return Layer(shapely.from_wkb(shapes, on_invalid="fix"), properties, meta["crs"])
 
 
 def _geojson(path: Path) -> Layer:

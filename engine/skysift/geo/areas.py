@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import pyogrio
 import shapely
 
 from skysift.core.arrays import Floats
 from skysift.core.errors import InputError
+from skysift.formats.map_features import Layer, read_features
 from skysift.geo.coverage import Shape
 from skysift.geo.frame import WGS84, transformer
 from skysift.store.project import Project
@@ -21,13 +21,15 @@ def _polygons(shapes: list[Shape]) -> Shape:
     return shapely.union_all([part for part in shapely.get_parts(shapely.get_parts(valid)) if part.area > 0])
 
 
-def _layer(path: Path, name: str) -> Shape:
-    meta, _, outlines, _ = pyogrio.raw.read(path, layer=name, columns=[])
-    shape = _polygons([] if outlines is None else list(shapely.from_wkb(outlines, on_invalid="fix")))
+def _in_degrees(path: Path, layer: Layer) -> Shape:
+    shape = _polygons(list(layer.shapes))
     if shape.is_empty:
         return shape
-    if not (convert := meta["crs"] and transformer(meta["crs"], WGS84)):
-        raise InputError(f"{path} does not say what its coordinates mean. A Shapefile needs its .prj file beside it.")
+    if not (convert := layer.crs and transformer(layer.crs, WGS84)):
+        raise InputError(
+            f"{path} does not say what its coordinates mean. Save it in longitude and latitude or, if it is a "
+            "Shapefile, put its .prj file beside it."
+        )
     return shapely.transform(shape, lambda points: np.column_stack(convert.transform(*points.T)))
 
 
@@ -36,16 +38,11 @@ def read_area(path: Path) -> Shape:
     advice = "Choose a GeoJSON, KML, GeoPackage or Shapefile that holds polygons."
     if not path.is_file() or path.suffix.lower() not in AREA_SUFFIXES:
         raise InputError(f"{path} is missing, or is not a map file. {advice}")
-    try:
-        area = _polygons([_layer(path.resolve(), name) for name, _ in pyogrio.list_layers(path.resolve())])
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise InputError(f"{path} is damaged, or is not a map file. {advice}") from error
+    area = _polygons([_in_degrees(path, layer) for layer in read_features(path)])
     if area.is_empty:
         raise InputError(f"{path} holds no polygons. {advice}")
     if not shapely.box(-360, -90, 360, 90).contains(area):
-        raise InputError(
-            f"{path}: the coordinates are not longitudes and latitudes, and the file names no other system."
-        )
+        raise InputError(f"{path}: the coordinates do not fit the system that the file names. Save it again.")
     return area
 
 
