@@ -10,9 +10,10 @@ import numpy as np
 import psutil
 
 from skysift.core import environment
-from skysift.core.errors import SkysiftError
-from skysift.detection.backends.table import BACKENDS, installed_backends
+from skysift.detection.backends.table import BACKENDS, OUTPUTS, Kind, Layout, installed_backends
+from skysift.detection.backends.trial import cause
 from skysift.detection.detector import Detector
+from skysift.models.card import Model
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
 
 Facts = Iterator[tuple[str, str]]
@@ -37,16 +38,20 @@ def _devices() -> Facts:
     yield "GPU", ", ".join(gpu_names()) or "none that torch can use"
 
 
+def _tried(kind: Kind, model: Model) -> str:
+    """Not through a Detector, which would fall back to another back end."""
+    try:
+        kind.open(model, Layout(1, 1)).run(np.zeros((64, 64, 3), np.uint8), 0.5, OUTPUTS)
+    except Exception as error:  # noqa: BLE001 - each runtime has exception types of its own
+        return f"does not work: {cause(error)}"
+    return "works"
+
+
 def _backends() -> Facts:
     model = Catalogue().find(DEFAULT_MODEL)
     installed = installed_backends(model)
     for name, kind in BACKENDS.items():
-        try:
-            if name in installed:
-                Detector(model, name).backend.run(np.zeros((64, 64, 3), np.uint8), 0.5)
-            yield kind.title, "works" if name in installed else "not available"
-        except SkysiftError as error:
-            yield kind.title, str(error)
+        yield kind.title, _tried(kind, model) if name in installed else "not available"
     yield "In use", Detector(model).backend.name
 
 

@@ -1,5 +1,6 @@
 import importlib.util
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from skysift.detection.backends.table import BACKENDS, OUTPUTS, REFERENCE, Kind,
 from skysift.detection.backends.trial import SAMPLE, agrees, rank_backends
 from skysift.detection.detector import Detector
 from skysift.detection.events import BackendChosen
+from skysift.doctor import SECTIONS
 from skysift.imagery.reader import open_image
 from skysift.models.architecture import load_architecture
 from skysift.models.card import Model
@@ -139,3 +141,10 @@ def test_every_kind_of_block_runs_in_float16_as_on_a_gpu(name, pixels):
     expected = network.head.candidates(network(x), torch.tensor(0.0))
     found = network.half().head.candidates(network(x.half()), torch.tensor(0.0))
     assert found.boxes.dtype == torch.float32 and torch.allclose(found.boxes, expected.boxes, atol=1)
+
+
+def test_doctor_names_a_back_end_that_is_installed_but_does_not_work(monkeypatch):
+    absent = replace(BACKENDS["onnxruntime"], title="Absent", options=("NoSuchExecutionProvider",))
+    monkeypatch.setitem(BACKENDS, "absent", absent)
+    said = dict(SECTIONS["Back ends"]())
+    assert said["Absent"].startswith("does not work") and said["ONNX Runtime"] == "works"
