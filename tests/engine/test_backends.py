@@ -143,6 +143,7 @@ def test_every_kind_of_block_runs_in_float16_as_on_a_gpu(name, pixels):
     assert found.boxes.dtype == torch.float32 and torch.allclose(found.boxes, expected.boxes, atol=1)
 
 
+@pytest.mark.filterwarnings("ignore:Specified provider")
 def test_doctor_names_a_back_end_that_is_installed_but_does_not_work(monkeypatch):
     absent = replace(BACKENDS["onnxruntime"], title="Absent", options=("NoSuchExecutionProvider",))
     monkeypatch.setitem(BACKENDS, "absent", absent)

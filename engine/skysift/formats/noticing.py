@@ -16,7 +16,7 @@ GLANCE_FILES = 200
 
 
 def labels_with(path: Path, *, progress: Progress | None = None) -> tuple[LabelFormat, Path] | None:
-    """The format of the labels in a file or folder or beside an image, judged by the first files, and what to import."""
+    """The format of the labels in a file or folder, or beside an image, and the path to import them from."""
     progress, alone = progress or Progress(), path.is_file() and is_image(path)
     files: Iterable[Path]
     if alone:
