@@ -11,7 +11,7 @@ from skysift.core.errors import InputError
 from skysift.demo.survey import SurveyPlan, render_survey
 from skysift.evaluation import curves, findings, summary
 from skysift.evaluation.comparison import Outcome, compare, validation_patches
-from skysift.evaluation.export import writer_for
+from skysift.evaluation.export import as_data, writer_for
 from skysift.evaluation.heat import Overlay, heat_maps
 from skysift.evaluation.predictions import missing_requests, requests_for
 from skysift.evaluation.recall import validation_recall
@@ -93,7 +93,7 @@ def test_the_verdict_rests_on_shared_classes_and_lists_the_rest(project, models)
             project, model, lambda p: seen(p.labels.xyxy, 0.9, np.where(p.labels.class_ids == car, CAR, BUS))
         )
 
-    data = summary.as_data(compare(project, models))
+    data = as_data(compare(project, models))
     (difference,) = data["differences"]
     assert (difference["classes"], difference["classes_left_out"]) == (["car"], ["boat"])
     assert difference["figures"]["recall"]["points"] == 0

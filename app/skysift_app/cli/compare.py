@@ -21,8 +21,8 @@ def compare(
 ) -> None:
     """Judge one or more models on the project's validation set."""
     from skysift.core.errors import ProjectError
-    from skysift.evaluation import comparison, summary
-    from skysift.evaluation.export import writer_for
+    from skysift.evaluation import comparison
+    from skysift.evaluation.export import as_data, writer_for
     from skysift.evaluation.validation_set import assign_splits
     from skysift.store.project import Project
 
@@ -40,7 +40,7 @@ def compare(
     if write:
         write(result)
     if as_json:
-        typer.echo(json.dumps(summary.as_data(result, models), indent=2))
+        typer.echo(json.dumps(as_data(result, models), indent=2))
     else:
         _print(result)
 

@@ -98,6 +98,10 @@ class Comparison:
     def verdict(self) -> str | None:
         return " ".join(difference.verdict for difference in self.differences) or None
 
+    def names_with_objects(self, class_ids: frozenset[int]) -> list[str]:
+        present = class_ids.intersection(self.truth.objects.class_ids.tolist())
+        return [name for class_id, name in self.class_names.items() if class_id in present]
+
 
 def validation_patches(project: Project) -> list[Patch]:
     if patches := project.ground.patches(Split.VALIDATION):

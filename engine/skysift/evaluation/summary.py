@@ -1,8 +1,7 @@
 """A comparison in words and tables, the same for the page, the command and the exports."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from skysift.core.boxes import Occlusion
 from skysift.core.wording import some
@@ -86,7 +85,7 @@ def figure_tables(comparison: Comparison) -> list[Table]:
     tables, covered = [], set[Evaluation]()
     for difference in (difference for difference in comparison.differences if difference.objects):
         pair = (difference.baseline, difference.other)
-        whole = {each for each in pair if not _with_objects(comparison, each.class_ids - difference.class_ids)}
+        whole = {each for each in pair if not comparison.names_with_objects(each.class_ids - difference.class_ids)}
         covered |= whole
         title = "Figures, in percent" + ("" if whole == set(pair) else ", on the classes that both know")
         tables.append(_table(comparison, title, pair, difference.figures, difference.class_ids, difference.changes))
@@ -147,11 +146,6 @@ def class_table(comparison: Comparison) -> Table:
     return Table("By class, in percent (a dash is not measurable)", headings, rows)
 
 
-def _with_objects(comparison: Comparison, class_ids: frozenset[int]) -> list[str]:
-    present = class_ids.intersection(comparison.truth.objects.class_ids.tolist())
-    return [name for class_id, name in comparison.class_names.items() if class_id in present]
-
-
 def basis(comparison: Comparison) -> str:
     truth = comparison.truth
     photos = sum(patch.is_whole for patch in truth.patches)
@@ -175,7 +169,7 @@ def notes(comparison: Comparison) -> list[Note]:
             found.append(Note(f"It is not known which photos {name} was trained on."))
         if origin.trained_on_mosaics:
             found.append(Note(f"{name} was trained on parts of an orthomosaic that it is judged on."))
-        if unknown := _with_objects(comparison, truth.class_ids - each.class_ids):
+        if unknown := comparison.names_with_objects(truth.class_ids - each.class_ids):
             words = f"Left out, because {name} does not know them: {', '.join(unknown)}."
             found.append(Note(f"{words} If it has other names for them, map those in the list of models.", "warning"))
         if origin.threshold_chosen_here:
@@ -189,59 +183,3 @@ def notes(comparison: Comparison) -> list[Note]:
         cause = "No object here is marked as occluded" if marked else "Nobody has marked occlusion here"
         found.append(Note(f"{cause}, so occlusion recall is not measurable. Overlap recall stands in for it."))
     return sorted(found, key=lambda note: note.tone != "warning")
-
-
-def as_data(comparison: Comparison, keys: Sequence[str] | None = None) -> dict[str, Any]:
-    """Plain values for JSON, in percent, with None for "not measurable". `keys` name the models."""
-    names, truth = [each.model.card.name for each in comparison.evaluations], comparison.truth
-    keys = keys or [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
-    models = {}
-    for key, each, origin in zip(keys, comparison.evaluations, comparison.provenance, strict=True):
-        card, counted = each.model.card, truth.of_classes(each.class_ids)
-        models[key] = {
-            **each.figures(),
-            "name": card.name,
-            "threshold": each.threshold,
-            "parameters": card.parameters,
-            "gflops": card.gflops,
-            "seconds_per_megapixel": each.seconds_per_megapixel,
-            "objects": {"all": int(counted.sum())}
-            | {name.removesuffix("_recall"): int((kind & counted).sum()) for name, kind in truth.hard_objects.items()},
-            "classes": {
-                name: {"objects": int(truth.of_classes([class_id]).sum()), **each.class_figures(class_id)}
-                for class_id, name in comparison.class_names.items()
-                if class_id in each.class_ids
-            },
-            "unknown_classes": _with_objects(comparison, truth.class_ids - each.class_ids),
-            **asdict(origin),
-        }
-    differences = [
-        {
-            "model": key,
-            "baseline": keys[0],
-            "outcome": difference.outcome,
-            "verdict": difference.verdict,
-            "classes": _with_objects(comparison, difference.class_ids),
-            "classes_left_out": _with_objects(comparison, truth.class_ids - difference.class_ids),
-            "groups": difference.groups,
-            "figures": {name: asdict(change) for name, change in difference.changes.items()},
-        }
-        for key, difference in zip(keys[1:], comparison.differences, strict=True)
-    ]
-    return _rounded(
-        {
-            "models": models,
-            "verdict": comparison.verdict,
-            "differences": differences,
-            "validation": {"images": len({patch.image.id for patch in truth.patches}), "objects": len(truth.objects)},
-            "notes": [note.text for note in notes(comparison)],
-        }
-    )
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_rounded, value))
-    return round(value, 3) if isinstance(value, float) else value

@@ -12,12 +12,12 @@ from typing_extensions import TypedDict
 
 from skysift.core.boxes import IGNORE, Occlusion
 from skysift.core.errors import InputError
-from skysift.core.files import replacing
+from skysift.core.files import save_text
 from skysift.formats.incoming import NO_AREA, POLYGONS, ROTATED, SCORED, Corners, Reading, bounds, rotated_bounds
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import IGNORE_NAME, occlusion_named
 from skysift.formats.outgoing import Picture, Writing
-from skysift.formats.text import LENIENT, read_json, write_text
+from skysift.formats.text import LENIENT, read_json
 
 
 class _Image(TypedDict):
@@ -141,8 +141,7 @@ def write_coco(path: Path, classes: Sequence[str], pictures: Iterable[Picture], 
                 rows.append({"id": len(rows) + 1, "category_id": category + 1, **row})
     categories = [{"id": id_, "name": name, "supercategory": ""} for id_, name in enumerate(classes, 1)]
     content = {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": rows}
-    with replacing(path) as draft:
-        write_text(draft, json.dumps(content))
+    save_text(path, json.dumps(content))
 
 
 def _write(writing: Writing) -> None:

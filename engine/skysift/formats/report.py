@@ -10,14 +10,13 @@ from typing import Any
 import cv2
 import numpy as np
 import shapely
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from skysift.core.arrays import Floats, Pixels
 from skysift.core.errors import UnreadableImageError
-from skysift.core.files import replacing
 from skysift.core.progress import Progress
 from skysift.core.window import Window
 from skysift.core.wording import some
+from skysift.formats.pages import write_page
 from skysift.formats.points import object_columns
 from skysift.geo import wording
 from skysift.geo.counting import Count, FlightCount
@@ -26,7 +25,6 @@ from skysift.geo.mosaic import overview
 from skysift.geo.statement import COLUMNS, SIDE_BY_SIDE, state
 from skysift.imagery.reader import open_image
 from skysift.store.project import Project
-from skysift_resources import FOLDER
 
 MAP_UNITS, MAP_MARGIN = 1000, 0.06
 CROP_PX, MOST_CROPS, MOST_NUMBERED = 176, 300, 150
@@ -130,10 +128,5 @@ def write_report(project: Project, count: Count, path: Path, progress: Progress)
         }
         for counted in count.flights
     ]
-    pages = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     words = {"columns": COLUMNS, "side_by_side": SIDE_BY_SIDE, "wording": wording, "today": date.today().isoformat()}
-    page = pages.get_template("report.html").render(
-        some=some, count=count, card=count.model.card, flights=flights, **words
-    )
-    with replacing(path) as draft:
-        draft.write_text(page, "utf-8")
+    write_page(path, "report.html", some=some, count=count, card=count.model.card, flights=flights, **words)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skysift.core.errors import InputError
-from skysift.core.files import replacing
+from skysift.core.files import save_text
 from skysift.models.architecture import Architecture, Choice, load_architecture
 
 CARD_FILE, WEIGHTS_FILE, ARCHITECTURE_FILE = "card.json", "weights.safetensors", "architecture.yaml"
@@ -85,5 +85,4 @@ class Model:
         return load_architecture(own if own.exists() else self.card.architecture)
 
     def save_card(self) -> None:
-        with replacing(self.folder / CARD_FILE) as draft:
-            draft.write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")
+        save_text(self.folder / CARD_FILE, self.card.model_dump_json(indent=2) + "\n")

@@ -13,7 +13,7 @@ import numpy as np
 
 from skysift.core.arrays import Floats, Pixels
 from skysift.core.environment import cache_folder
-from skysift.core.files import replacing
+from skysift.core.files import save_text
 from skysift.core.progress import Progress
 from skysift.detection.backends.table import BACKENDS, OUTPUTS, REFERENCE, Backend, Layout, installed_backends
 from skysift.imagery.fingerprint import fingerprint
@@ -63,8 +63,10 @@ def rank_backends(model: Model, layout: Layout, progress: Progress) -> list[str]
             failed_at = time.time()
             progress.notice(f"{BACKENDS[name].title} does not work here, so detection does without it: {cause(error)}")
     ranking = sorted(seconds, key=seconds.__getitem__)
-    with suppress(OSError), replacing(_record_path(model, layout)) as draft:  # a full disk only costs another trial
-        draft.write_text(json.dumps({"ranking": ranking, "seconds": seconds, "failed_at": failed_at}))
+    with suppress(OSError):  # a full disk only costs another trial
+        save_text(
+            _record_path(model, layout), json.dumps({"ranking": ranking, "seconds": seconds, "failed_at": failed_at})
+        )
     return ranking
 
 
