@@ -56,7 +56,7 @@ class SuggestionDeck(Deck):
     def __init__(
         self, project: Project, model_ids: Sequence[str], min_score: float, objects: tuple[Ints, Ints] | None = None
     ) -> None:
-        image_ids, found = review.pending_of(project.database, model_ids, min_score)
+        image_ids, found = project.suggestions.everywhere(model_ids, min_score)
         order = np.argsort(-found.scores, kind="stable")
         image_ids, found = image_ids[order], found[order]
         numbers = -found.ids

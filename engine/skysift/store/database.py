@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Executable
 
+from skysift.core.arrays import Floats
 from skysift.core.errors import ProjectError
 from skysift.core.window import Window
 from skysift.store import history
 from skysift.store.connection import open_engine
 from skysift.store.history import Change
 from skysift.store.settling import settle_change
+from skysift.store.sql import fetch_array
 
 
 class Database:
@@ -41,6 +43,11 @@ class Database:
                 yield connection
             finally:
                 self._local.connection = None
+
+    def fetch(self, query: Executable) -> Floats:
+        """The rows of a query of numbers."""
+        with self.reading() as connection:
+            return fetch_array(connection, query)
 
     @contextmanager
     def writing(self, *tables: str, areas: dict[int, Window | None] | None = None) -> Iterator[Connection]:

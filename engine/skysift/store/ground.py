@@ -17,7 +17,7 @@ from skysift.store.images import ImageRecord, Images
 from skysift.store.labels import Labels
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import classes, finished, reopened, splits
-from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, xyxy_of
+from skysift.store.sql import among, corner_columns, insert_columns, xyxy_of
 
 IS_WHOLE_IMAGE = and_(
     finished.c.image_id == images.c.id,
@@ -107,8 +107,7 @@ class Ground:
             return set(connection.scalars(select(images.c.id).join(finished, IS_WHOLE_IMAGE)))
 
     def rectangles(self, image_id: int) -> list[Window]:
-        with self._database.reading() as connection:
-            rows = fetch_array(connection, select(*xyxy_of(finished)).where(finished.c.image_id == image_id))
+        rows = self._database.fetch(select(*xyxy_of(finished)).where(finished.c.image_id == image_id))
         return [Window.around(row) for row in rows]
 
     def splits(self) -> dict[int, Split]:

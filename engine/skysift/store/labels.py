@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
 from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import IGNORE, Boxes, Occlusion
@@ -11,7 +11,7 @@ from skysift.core.window import Window
 from skysift.store.database import Database
 from skysift.store.schema.labelling import labels, rejections
 from skysift.store.settling import uncovered
-from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, touching, xyxy_of
+from skysift.store.sql import among, corner_columns, insert_columns, touching, xyxy_of
 
 _CLASS_ID = func.coalesce(labels.c.class_id, IGNORE)
 _LABELS = select(*xyxy_of(labels), _CLASS_ID, labels.c.occlusion, labels.c.id, labels.c.image_id)
@@ -38,27 +38,25 @@ class Labels:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _fetch(self, query: Select[*tuple[object, ...]]) -> Floats:
-        with self._database.reading() as connection:
-            return fetch_array(connection, query)
-
     def on(self, image_id: int, window: Window | None = None) -> Boxes:
         """An image's labels and ignore regions, or those that touch a window."""
-        return _boxes(self._fetch(_LABELS.where(labels.c.image_id == image_id, touching(labels, window))))
+        return _boxes(self._database.fetch(_LABELS.where(labels.c.image_id == image_id, touching(labels, window))))
 
     def by_image(self, image_ids: ArrayLike | None = None) -> dict[int, Boxes]:
         """Images with no labels are left out."""
-        rows = self._fetch(_LABELS if image_ids is None else _LABELS.where(among(labels.c.image_id, image_ids)))
+        rows = self._database.fetch(
+            _LABELS if image_ids is None else _LABELS.where(among(labels.c.image_id, image_ids))
+        )
         return by_image(rows[:, 7].astype(int), _boxes(rows))
 
     def rejections_by_image(self, image_ids: ArrayLike) -> dict[int, Boxes]:
         query = select(*xyxy_of(rejections), rejections.c.class_id, rejections.c.image_id)
-        rows = self._fetch(query.where(among(rejections.c.image_id, image_ids)))
+        rows = self._database.fetch(query.where(among(rejections.c.image_id, image_ids)))
         return by_image(rows[:, 5].astype(int), Boxes.of(rows[:, :4], rows[:, 4]))
 
     def count_by_class(self) -> dict[int, int]:
         query = select(labels.c.class_id, func.count()).where(labels.c.class_id.is_not(None))
-        return dict(self._fetch(query.group_by(labels.c.class_id)).astype(int).tolist())
+        return dict(self._database.fetch(query.group_by(labels.c.class_id)).astype(int).tolist())
 
     def count_by_proposer(self, label_ids: ArrayLike) -> dict[str | None, int]:
         """How many of these labels began as each model's suggestions; None counts those drawn or imported."""
@@ -82,7 +80,7 @@ class Labels:
     def reshape(self, ids: ArrayLike, xyxy: ArrayLike) -> None:
         wanted = dict(zip(np.ravel(ids).tolist(), _checked(xyxy), strict=True))
         with self._database.editing("Move or resize") as connection:
-            old = self._fetch(_LABELS.where(among(labels.c.id, ids), labels.c.proposed_by.is_not(None)))
+            old = self._database.fetch(_LABELS.where(among(labels.c.id, ids), labels.c.proposed_by.is_not(None)))
             rows = [(*corners.tolist(), id_) for id_, corners in wanted.items()]
             if rows:
                 connection.exec_driver_sql("UPDATE labels SET x1 = ?, y1 = ?, x2 = ?, y2 = ? WHERE id = ?", rows)

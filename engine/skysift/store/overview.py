@@ -10,7 +10,7 @@ from skysift.store.ground import GENERATION, IS_WHOLE_IMAGE
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import finished, labels, searches, suggestions
 from skysift.store.schema.remarks import remarks
-from skysift.store.sql import among, fetch_array, xyxy_of
+from skysift.store.sql import among, xyxy_of
 from skysift.store.suggestions import select_pending
 
 SUMMARY = np.dtype(
@@ -53,8 +53,7 @@ def finished_rectangles(database: Database, image_id: int, *, for_every_class: b
     query = select(*xyxy_of(finished)).where(finished.c.image_id == image_id)
     if for_every_class:
         query = query.where(finished.c.generation >= GENERATION.scalar_subquery())
-    with database.reading() as connection:
-        return fetch_array(connection, query)
+    return database.fetch(query)
 
 
 def has_more_boxes(database: Database, image_id: int, model_id: str, than: int) -> bool:

@@ -1,11 +1,8 @@
 """Queries across the whole project, for reviewing it."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
 from skysift.core.arrays import Floats, Ints
 from skysift.core.boxes import Boxes
@@ -13,20 +10,14 @@ from skysift.store.database import Database
 from skysift.store.ground import GENERATION, IS_WHOLE_IMAGE
 from skysift.store.schema.assist import cleared_doubts
 from skysift.store.schema.imagery import images
-from skysift.store.schema.labelling import class_links, finished, labels, rejections, searches, suggestions
-from skysift.store.sql import among, fetch_array, insert_columns, xyxy_of
+from skysift.store.schema.labelling import finished, labels, rejections, searches, suggestions
+from skysift.store.sql import among, insert_columns, xyxy_of
 from skysift.store.suggestions import select_pending
 
 
-def _fetch(database: Database, query: Select[*tuple[Any, ...]]) -> Floats:
-    with database.reading() as connection:
-        return fetch_array(connection, query)
-
-
 def _placed(rows: Floats) -> tuple[Ints, Boxes]:
-    """From rows of corners, class, id, image and perhaps score."""
-    scores = rows[:, 7] if rows.shape[1] > 7 else 1.0
-    return rows[:, 6].astype(int), Boxes.of(rows[:, :4], rows[:, 4], scores, ids=rows[:, 5])
+    """From rows of corners, class, id and image."""
+    return rows[:, 6].astype(int), Boxes.of(rows[:, :4], rows[:, 4], ids=rows[:, 5])
 
 
 def labels_of(
@@ -36,25 +27,17 @@ def labels_of(
     query = select(*xyxy_of(labels), *labels.c["class_id", "id", "image_id"])
     query = query.where(labels.c.class_id.is_not(None) if class_id is None else labels.c.class_id == class_id)
     query = query if ids is None else query.where(among(labels.c.id, ids))
-    return _placed(_fetch(database, query.order_by(labels.c.id.desc()).limit(newest)))
+    return _placed(database.fetch(query.order_by(labels.c.id.desc()).limit(newest)))
 
 
 def newest_rejections(database: Database, class_id: int, count: int) -> tuple[Ints, Boxes]:
     query = select(*xyxy_of(rejections), *rejections.c["class_id", "id", "image_id"])
     query = query.where(rejections.c.class_id == class_id).order_by(rejections.c.id.desc())
-    return _placed(_fetch(database, query.limit(count)))
-
-
-def pending_of(database: Database, model_ids: Sequence[str], min_score: float) -> tuple[Ints, Boxes]:
-    """Undecided suggestions and their images' ids."""
-    query = select_pending(*xyxy_of(suggestions), class_links.c.class_id, *suggestions.c["id", "image_id", "score"])
-    return _placed(
-        _fetch(database, query.where(among(suggestions.c.model_id, model_ids), suggestions.c.score >= min_score))
-    )
+    return _placed(database.fetch(query.limit(count)))
 
 
 def still_pending(database: Database, ids: ArrayLike) -> Ints:
-    return _fetch(database, select_pending(suggestions.c.id).where(among(suggestions.c.id, ids))).ravel().astype(int)
+    return database.fetch(select_pending(suggestions.c.id).where(among(suggestions.c.id, ids))).ravel().astype(int)
 
 
 def search_scale(database: Database, image_id: int, model_id: str) -> float | None:
@@ -77,7 +60,7 @@ def unfinished_photos(database: Database, *, decided_for: tuple[str, float] | No
             suggestions.c.model_id == model_id, suggestions.c.score >= min_score
         )
         query = query.where(searched.exists(), images.c.id.not_in(undecided))
-    return _fetch(database, query).ravel().astype(int).tolist()
+    return database.fetch(query).ravel().astype(int).tolist()
 
 
 def contents(database: Database, model_id: str) -> Floats:
@@ -87,7 +70,7 @@ def contents(database: Database, model_id: str) -> Floats:
     doubt = func.total(4 * score * (1 - score)).filter(~suggestions.c.decided)
     keys = suggestions.c["image_id", "model_class"]
     query = select(*keys, func.total(score), func.total(score * (width + height)), doubt)
-    return _fetch(database, query.where(suggestions.c.model_id == model_id).group_by(*keys))
+    return database.fetch(query.where(suggestions.c.model_id == model_id).group_by(*keys))
 
 
 def dismissed_doubts(database: Database) -> set[tuple[int, str]]:
@@ -104,6 +87,6 @@ def dismiss_doubts(database: Database, label_ids: Ints, kinds: list[str]) -> Non
 def finished_ground(database: Database, image_ids: ArrayLike | None) -> dict[int, Floats]:
     """By image id, rows of the corners and the generation of its finished rectangles."""
     query = select(*xyxy_of(finished), *finished.c["generation", "image_id"]).order_by(finished.c.image_id)
-    rows = _fetch(database, query if image_ids is None else query.where(among(finished.c.image_id, image_ids)))
+    rows = database.fetch(query if image_ids is None else query.where(among(finished.c.image_id, image_ids)))
     ids, starts = np.unique(rows[:, 5].astype(int), return_index=True)
     return dict(zip(ids.tolist(), np.split(rows[:, :5], starts)[1:], strict=True))

@@ -1,5 +1,6 @@
 """What each model suggests, and accepting or rejecting it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from skysift.store.labels import Labels, by_image
 from skysift.store.schema.imagery import images
 from skysift.store.schema.labelling import class_links, rejections, searches, suggestions
 from skysift.store.settling import LINKED, decided
-from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, touching, xyxy_of
+from skysift.store.sql import among, corner_columns, insert_columns, touching, xyxy_of
 
 STORED_MIN_SCORE = 0.05
 """Suggestions are kept from this score up, so that the slider never needs to detect again."""
@@ -106,8 +107,7 @@ class Suggestions:
 
     def _pending(self, *conditions: ColumnElement[bool]) -> tuple[Ints, Boxes]:
         query = select_pending(*xyxy_of(suggestions), class_links.c.class_id, *suggestions.c["score", "id", "image_id"])
-        with self._database.reading() as connection:
-            rows = fetch_array(connection, query.where(*conditions))
+        rows = self._database.fetch(query.where(*conditions))
         return rows[:, 7].astype(int), Boxes.of(rows[:, :4], rows[:, 4], rows[:, 5], ids=rows[:, 6])
 
     def on(self, image_id: int, model_id: str, window: Window | None = None) -> Boxes:
@@ -115,9 +115,13 @@ class Suggestions:
         mine = (suggestions.c.image_id == image_id, suggestions.c.model_id == model_id)
         return self._pending(*mine, touching(suggestions, window))[1]
 
+    def everywhere(self, model_ids: Sequence[str], min_score: float) -> tuple[Ints, Boxes]:
+        """Undecided suggestions across the project, and their images' ids."""
+        return self._pending(among(suggestions.c.model_id, model_ids), suggestions.c.score >= min_score)
+
     def by_image(self, model_id: str, min_score: float) -> dict[int, Boxes]:
-        """Undecided suggestions across the project. Images with none are left out."""
-        return by_image(*self._pending(suggestions.c.model_id == model_id, suggestions.c.score >= min_score))
+        """Images with none are left out."""
+        return by_image(*self.everywhere([model_id], min_score))
 
     def accept(self, ids: ArrayLike, class_id: int | None = None) -> Ints:
         """Turn one model's suggestions into labels, of their own class unless one is given.

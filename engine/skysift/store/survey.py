@@ -14,7 +14,7 @@ from skysift.store.labels import by_image
 from skysift.store.remarks import Remark, Remarks
 from skysift.store.schema.remarks import remarks
 from skysift.store.schema.survey import count_areas, flight_photos, flights, identities
-from skysift.store.sql import among, corner_columns, fetch_array, insert_columns, xyxy_of
+from skysift.store.sql import among, corner_columns, insert_columns, xyxy_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,7 @@ class SurveyEdits:
     def identities(self) -> dict[int, Boxes]:
         """By image id. `class_ids` holds each box's number."""
         query = select(*xyxy_of(identities), *identities.c["number", "id", "image_id"])
-        with self._database.reading() as connection:
-            rows = fetch_array(connection, query)
+        rows = self._database.fetch(query)
         return by_image(rows[:, 6].astype(int), Boxes.of(rows[:, :4], rows[:, 4], ids=rows[:, 5]))
 
     def identify(self, image_ids: Ints, xyxy: Floats, replaced_ids: Ints, absorbed_numbers: Ints) -> None:
