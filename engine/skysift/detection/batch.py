@@ -13,10 +13,10 @@ from skysift.detection.backlog import Backlog
 from skysift.detection.detector import Detector
 from skysift.detection.events import Answer, Detected, Request
 from skysift.detection.scale import AutoScale
-from skysift.imagery.camera import read_camera
 from skysift.imagery.discovery import find_images
 from skysift.imagery.reader import open_image
 from skysift.imagery.source import Source
+from skysift.imagery.tags import read_camera
 from skysift.models.card import Model
 from skysift.store.project import Project
 from skysift.store.suggestions import STORED_MIN_SCORE

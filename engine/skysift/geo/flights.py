@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 
 from skysift.core.errors import InputError, UnreadableImageError
 from skysift.geo.frame import Frame
-from skysift.imagery.camera import read_camera
 from skysift.imagery.reader import open_image
+from skysift.imagery.tags import read_camera
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
 from skysift.store.survey import FlightSettings, SurveyEdits

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skysift.core.errors import InputError, UnreadableImageError, explain
-from skysift.imagery.camera import Camera, read_camera
+from skysift.imagery.camera import Camera
 from skysift.imagery.fingerprint import fingerprint
 from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES, open_image
+from skysift.imagery.tags import read_camera
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov"})
 NO_IMAGERY = "holds no imagery. Skysift reads JPEG, PNG, WebP, BMP, TIFF, MP4 and MOV."

@@ -33,9 +33,9 @@ class Reader(ABC):
     def read(self, window: Window | None = None, scale: float = 1.0) -> Pixels:
         """The pixels of a window inside the image, at `window.size_at(scale)`. May be a view: do not write to it."""
 
+    @abstractmethod
     def verify(self) -> None:
         """Raise if the file is cut short, at little cost."""
-        self.read(Window(self.bounds.x2 - 1, self.bounds.y2 - 1, self.bounds.x2, self.bounds.y2))
 
     def has_ground(self, window: Window) -> bool:
         """False where the window holds only nodata or transparent pixels."""

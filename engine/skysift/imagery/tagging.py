@@ -6,7 +6,8 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from skysift.core.arrays import Pixels
-from skysift.imagery.camera import EXIF_TIME, Camera, Gps, Tag
+from skysift.imagery.camera import Camera
+from skysift.imagery.tags import EXIF_TIME, Gps, Tag
 
 XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
