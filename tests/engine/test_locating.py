@@ -19,7 +19,7 @@ from skysift.geo.frame import Frame
 from skysift.geo.lens import ground_m_per_px
 from skysift.geo.statement import as_text
 from skysift.geo.views import tagged_view
-from skysift.imagery.attitude import heading_deg, rotation
+from skysift.imagery.attitude import headings_rad, rotation
 from skysift.imagery.camera import Camera
 from skysift.imagery.discovery import probe
 from skysift.store.intake import add_imagery
@@ -82,7 +82,9 @@ def test_pixel_comes_back_from_the_ground_through_a_distorting_lens(yaw, pitch, 
 )
 def test_each_makers_angles_are_read(tmp_path, xmp, heading, pitch):
     camera = tagged(tmp_path, xmp)
-    assert heading_deg(rotation(camera.yaw_deg, camera.pitch_deg, camera.roll_deg)) == pytest.approx(heading)
+    assert np.degrees(headings_rad(rotation(camera.yaw_deg, camera.pitch_deg, camera.roll_deg))) % 360 == pytest.approx(
+        heading
+    )
     assert camera.pitch_deg == pytest.approx(pitch)
 
 

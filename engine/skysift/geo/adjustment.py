@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 from skysift.core.arrays import Floats, Ints
 from skysift.core.progress import Progress
 from skysift.geo.layout import STEEP, Layout
-from skysift.geo.poses import Poses, headings_rad, wrapped
+from skysift.geo.poses import Poses, wrapped
 from skysift.geo.ties import Ties
+from skysift.imagery.attitude import headings_rad
 
 TIES_A_PAIR, ROUNDS, STEP = 20, 14, 1e-5
 # Standard deviations. Those of heading and scale are for the error that all tags of a flight share.

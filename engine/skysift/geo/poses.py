@@ -14,7 +14,7 @@ from skysift.geo.footprints import WIDE_FOCAL_BY_DIAGONAL, reach_m
 from skysift.geo.frame import Frame
 from skysift.geo.terrain import Terrain, read_terrain
 from skysift.geo.views import frame_at
-from skysift.imagery.attitude import heading_deg, rotation
+from skysift.imagery.attitude import headings_rad, rotation
 from skysift.imagery.camera import Camera
 from skysift.store.images import ImageRecord
 
@@ -23,10 +23,6 @@ STRAIGHT_DOWN = rotation(0, -90, 0)
 
 def wrapped(angle_rad: Floats) -> Floats:
     return (angle_rad + np.pi) % (2 * np.pi) - np.pi
-
-
-def headings_rad(rotations: Floats) -> Floats:
-    return np.arctan2(rotations[:, 1, 1], rotations[:, 0, 1]) - np.pi / 2
 
 
 def turned(rotations: Floats, by_rad: Floats) -> Floats:
@@ -84,7 +80,7 @@ def _with_settings(camera: Camera, flight: Flight) -> Camera:
     if flight.settings.heading_deg is None:
         return camera
     pitch_deg, roll_deg = -90.0 if camera.pitch_deg is None else camera.pitch_deg, camera.roll_deg or 0.0
-    yaw_deg = flight.settings.heading_deg - heading_deg(rotation(0, pitch_deg, roll_deg))
+    yaw_deg = flight.settings.heading_deg - math.degrees(headings_rad(rotation(0, pitch_deg, roll_deg)))
     return replace(camera, yaw_deg=yaw_deg, pitch_deg=pitch_deg, roll_deg=roll_deg)
 
 

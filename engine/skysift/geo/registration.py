@@ -16,9 +16,10 @@ from skysift.geo.footprints import reach_m
 from skysift.geo.frame import Frame
 from skysift.geo.layout import TAG_ERROR, Layout, lay_out
 from skysift.geo.placement import GPS_ERROR_M, RASTER_ERROR_M, Basis, Placement
-from skysift.geo.poses import Tags, headings_rad, read_tags, turned, wrapped
+from skysift.geo.poses import Tags, read_tags, turned, wrapped
 from skysift.geo.ties import Matcher, Pair, Ties, pairs_in_sequence, pairs_nearby
 from skysift.geo.views import PhotoView, tagged_view
+from skysift.imagery.attitude import headings_rad
 from skysift.store.project import Project
 
 VERSION = 1

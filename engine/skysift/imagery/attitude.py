@@ -28,9 +28,9 @@ def angles_of(matrix: Floats) -> tuple[float, float, float]:
     return math.degrees(yaw), pitch, math.degrees(roll)
 
 
-def heading_deg(matrix: Floats) -> float:
-    """The compass direction in which the top of the image lies on the ground."""
-    return (math.degrees(math.atan2(matrix[1, 1], matrix[0, 1])) - 90) % 360
+def headings_rad(rotations: Floats) -> Floats:
+    """For one rotation or many, the compass direction in which the top of the image lies on the ground."""
+    return np.arctan2(rotations[..., 1, 1], rotations[..., 0, 1]) - np.pi / 2
 
 
 def from_airframe(yaw_deg: float, pitch_deg: float, roll_deg: float) -> tuple[float, float, float]:

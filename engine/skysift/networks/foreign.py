@@ -1,15 +1,12 @@
 """An Ultralytics checkpoint as one of our models."""
 
-import io
 import pickle
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
 import onnx
-import onnxslim
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Detect
@@ -22,6 +19,7 @@ from skysift.models.card import Card
 from skysift.models.foreign_graph import ACCEPTED, TERMS, wrap_graph
 from skysift.models.graphs import agree, save_graph, trial_pixels, try_out
 from skysift.networks.builder import Network
+from skysift.networks.export import traced
 from skysift.networks.trial import try_network
 from skysift.networks.weights import save_model
 
@@ -39,7 +37,7 @@ def convert_checkpoint(path: Path, folder: Path, model_id: str) -> None:
         card = Card(id=model_id, name=path.stem, architecture=network.architecture.name, classes=classes, terms=TERMS)
         model = save_model(network, card, folder)
     else:
-        graph = _traced(dense)
+        graph = traced(dense, {"images": torch.zeros(1, 3, 64, 96)}, dynamic_axes={"images": {2: "height", 3: "width"}})
         onnx.helper.set_model_props(graph, {"names": str(names)})
         model = save_graph(*wrap_graph(graph, path, path.stem, model_id), folder)
     if not agree(try_out(model.graph_path, len(names), path), expected):
@@ -86,21 +84,6 @@ class _Dense(nn.Module):
 def _try(dense: _Dense) -> tuple[Floats, Floats]:
     rows = dense(torch.from_numpy(trial_pixels()).permute(2, 0, 1)[None] / 255)[0].T.numpy()
     return rows[:, :4], rows[:, 4:]
-
-
-def _traced(dense: _Dense) -> onnx.ModelProto:
-    traced = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            dense,
-            (torch.zeros(1, 3, 64, 96),),
-            traced,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=18,
-            input_names=["images"],
-            dynamic_axes={"images": {2: "height", 3: "width"}},
-        )
-    return onnxslim.slim(onnx.load_from_string(traced.getvalue()))
 
 
 def _as_network(theirs: Any) -> Network | None:
