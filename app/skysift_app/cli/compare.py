@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skysift_app.cli import models as model_commands
-from skysift_app.cli.console import console_progress
+from skysift_app.cli.console import aligned, console_progress
 
 if TYPE_CHECKING:
     from skysift.evaluation.comparison import Comparison
@@ -50,10 +49,7 @@ def _print(result: "Comparison") -> None:
 
     for table in (*summary.figure_tables(result), summary.cost_table(result)):
         rows = [[cell.text for cell in row] for row in table.rows]
-        typer.echo(f"{table.title}\n{model_commands.aligned([table.headings, *rows])}\n")
+        typer.echo(f"{table.title}\n{aligned([table.headings, *rows])}\n")
     for line in (summary.basis(result), *(note.text for note in summary.notes(result)), result.verdict):
         if line:
             typer.echo(line)
-
-
-COMMANDS: dict[str, object] = {"compare": compare, "models": model_commands.app}

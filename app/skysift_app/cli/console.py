@@ -1,4 +1,4 @@
-"""Showing a job's progress on stderr."""
+"""Showing a job's progress on stderr, and laying out tables."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,3 +25,8 @@ def console_progress() -> Iterator[Progress]:
                 display.update(tasks[event.stage], completed=event.done, total=event.total or None)
 
         yield Progress(show)
+
+
+def aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

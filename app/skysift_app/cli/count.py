@@ -61,7 +61,7 @@ def count(
         map_format_of(out)
     limit = read_area(area) if area else None
     with Project(project, read_only=True) as opened, console_progress() as progress:
-        chosen, flights = opened.models.find(model) if model else opened.default_model, []
+        chosen, flights = opened.model(model), []
         if suggestions:
             _detect_if_never_run(opened, chosen, suggestions, progress)
         for flight in find_flights(opened):
@@ -80,6 +80,3 @@ def count(
     typer.echo(as_text(counted))
     if not suggestions and not any(len(flight.sightings) for flight in counted.flights):
         typer.echo("\nThere are no labels yet. To count what the model finds, add --suggestions 0.25.")
-
-
-COMMANDS: dict[str, object] = {"count": count}

@@ -58,18 +58,3 @@ def _check_writable(out: Path) -> None:
     folder = next(parent for parent in out.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{out} cannot be written. Choose another folder.")
-
-
-def quantise(
-    project: Path,
-    model: Annotated[str | None, typer.Option(help="By default, the one that the project uses.")] = None,
-) -> None:
-    """Add an INT8 copy of a model, if it is faster here and as accurate on the project's finished photos."""
-    from skysift.detection import quantising
-    from skysift.store.project import Project
-
-    with Project(project, read_only=True) as opened:
-        chosen = opened.models.find(model) if model else opened.default_model
-    with console_progress() as progress:
-        verdict = quantising.quantise(project, chosen, progress=progress)
-    typer.echo(verdict)

@@ -36,7 +36,7 @@ def import_(
 
     known = []
     if is_project(project):
-        with Project(project) as opened:
+        with Project(project, read_only=True) as opened:
             known = [image.path for image in opened.images.all()]
     with console_progress() as progress:
         # Read first, so that files which cannot be used leave no empty project behind.
@@ -98,6 +98,3 @@ def export(
             progress=progress,
         )
     typer.echo("\n  ".join([result.headline, *result.notes]))
-
-
-COMMANDS: dict[str, object] = {"import": import_, "export": export}

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from skysift.core.errors import explain
-from skysift_app.cli import compare, count, detect, doctor, exchange, project, train, window
+from skysift_app.cli import compare, count, detect, doctor, exchange, models, project, train, window
 from skysift_app.logs import LOG, log_path, start_logging
 
 app = typer.Typer(
@@ -20,11 +20,13 @@ COMMANDS: dict[str, Any] = {
     "open": window.open_window,
     "demo": window.demo,
     "add": project.add,
-    **exchange.COMMANDS,
+    "import": exchange.import_,
+    "export": exchange.export,
     "detect": detect.detect,
-    **train.COMMANDS,
-    **compare.COMMANDS,
-    **count.COMMANDS,
+    "train": train.train,
+    "compare": compare.compare,
+    "models": models.app,
+    "count": count.count,
     "info": project.info,
     "relink": project.relink,
     "restore": project.restore,

@@ -6,14 +6,9 @@ from typing import Annotated
 
 import typer
 
-from skysift_app.cli.detect import quantise
+from skysift_app.cli.console import aligned, console_progress
 
-app = typer.Typer(help="List, add and export models.", no_args_is_help=True, rich_markup_mode=None)
-
-
-def aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+app = typer.Typer(help="List, add, export and quantise models.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command("list")
@@ -84,4 +79,17 @@ def export(
     typer.echo(f"Wrote {export_model(chosen, out, threshold)}")
 
 
-app.command()(quantise)
+@app.command()
+def quantise(
+    project: Path,
+    model: Annotated[str | None, typer.Option(help="By default, the one that the project uses.")] = None,
+) -> None:
+    """Add an INT8 copy of a model, if it is faster here and as accurate on the project's finished photos."""
+    from skysift.detection import quantising
+    from skysift.store.project import Project
+
+    with Project(project, read_only=True) as opened:
+        chosen = opened.model(model)
+    with console_progress() as progress:
+        verdict = quantising.quantise(project, chosen, progress=progress)
+    typer.echo(verdict)

@@ -1,4 +1,4 @@
-"""`skysift add` and `skysift info`."""
+"""`skysift add`, `info`, `relink` and `restore`."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from skysift.core.wording import some
 from skysift_app.cli.console import console_progress
 
 
@@ -24,7 +25,7 @@ def add(
         before = len(opened.images.ids())
         add_imagery(opened, paths, interval or FRAME_INTERVAL_S, progress=progress)
         added = len(opened.images.ids()) - before
-    typer.echo(f"Added {added} images to {opened.folder}")
+    typer.echo(f"Added {some(added, 'image')} to {opened.folder}")
 
 
 def info(project: Path, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:

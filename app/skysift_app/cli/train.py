@@ -97,6 +97,3 @@ def _settings(preset: str, changes: list[str], chosen: dict[str, Any]) -> "Setti
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{fault['loc'][-1]} cannot be '{fault['input']}'. {fault['msg']}.") from error
-
-
-COMMANDS: dict[str, object] = {"train": train}

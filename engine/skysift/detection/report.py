@@ -66,7 +66,7 @@ def _on_project(
     settings: Settings,
     progress: Progress,
 ) -> Report:
-    chosen = project.models.find(model) if model else project.default_model
+    chosen = project.model(model)
     min_score = min_score or max(project.threshold(chosen), LOWEST_SCORE)
     detect_project(project, chosen, min_score, settings, progress=progress)
     classes, searched = project.classes.all(), project.suggestions.searches(chosen.card.id)

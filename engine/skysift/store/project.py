@@ -130,6 +130,10 @@ class Project:
         models = {model.card.id: model for model in self.models.all()}
         return models.get(self.setting("model"), models[DEFAULT_MODEL])
 
+    def model(self, reference: str | None) -> Model:
+        """By id, name or path; the default one for None."""
+        return self.models.find(reference) if reference else self.default_model
+
     def set_default_model(self, model: Model) -> None:
         self.set_setting("model", model.card.id)
 
