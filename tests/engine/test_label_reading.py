@@ -46,6 +46,8 @@ def label_studio(image="/data/upload/1/0a1b2c3d-a.jpg", **value):
 
 ONE_CAR = {
     "coco": {"x.json": coco([10, 5, 20, 20], name="C:\\old\\A.JPG")},
+    "coco, spaces round the name": {"x.json": coco([10, 5, 20, 20], name="\xa0a.jpg ")},
+    "yolo, names in capitals": {"a.TXT": YOLO, "DATA.YAML": "names: [car]"},
     "coco, polygon only": {"x.json": coco([], segmentation=[[10, 5, 30, 9, 12, 25]])},
     "coco, photo since resized": {"x.json": coco([20, 10, 40, 40], size=(200, 100))},
     "yolo": {"a.txt": YOLO, "classes.txt": "car\n"},
@@ -105,7 +107,12 @@ def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
         ({"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,1,1,9,9,Kühe".encode("cp1252")}, "x.csv: .* not UTF-8"),
         ({"a.txt": YOLO.encode("utf-16")}, "UTF-8"),
         ({"a.txt": YOLO, "b.txt": YOLO.encode("utf-16"), "b.jpg": PHOTO}, "b.txt: .* not UTF-8"),
-        ({"notes.txt": "nothing"}, "no labels that Skysift recognises"),
+        ({"notes.txt": "nothing"}, "no labels that Skysift recognises.*notes.txt"),
+        ({"x.json": ""}, "x.json is empty"),
+        (
+            {"x.geojson": '{"type": "Feature", "geometry": {"type": "Point", "coordinates": [1e999, 2]}}'},
+            "not a number",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_place_and_the_cause(files, message, tmp_path):
@@ -129,6 +136,16 @@ def test_the_summary_counts_what_was_converted_clipped_or_left_out(tmp_path):
         "Boxes outside their photo left out": 1,
         "Boxes clipped to their photo": 1,
     }
+
+
+def test_a_class_pasted_with_a_no_break_space_is_the_same_class(tmp_path):
+    table = "xmin,ymin,xmax,ymax,label\n1,1,9,9,red deer\n11,1,19,9,red\xa0deer"
+    assert read_labels(lay_out(tmp_path, {"a.jpg": PHOTO, "a.csv": table})).classes == ["red deer"]
+
+
+def test_a_table_whose_class_column_is_not_found_says_so(tmp_path):
+    found = read_labels(lay_out(tmp_path, {"a.jpg": PHOTO, "a.csv": "xmin,ymin,xmax,ymax,Tierart\n1,1,9,9,Reh"}))
+    assert found.notes.lines() == ["Tables with no column for the class, read as 'object': 1 (a.csv)"]
 
 
 def test_visdrone_keeps_occlusion_and_ignores_regions_and_others(tmp_path):

@@ -120,6 +120,8 @@ def _read(reading: Reading) -> None:
                 name = unguarded(row.get("class", UNNAMED_CLASS))
                 sheets[image].add(name, corners, occlusion_named(row.get("occlusion")))
                 reading.notes.add(SCORED, bool(row.get("score")))
+        unnamed = bool(rows) and "class" not in rows[0][1]
+        reading.notes.add(f"Tables with no column for the class, read as '{UNNAMED_CLASS}'", unnamed, file.name)
         if 0 < max((max(corners) for sheet in sheets.values() for corners in sheet.corners), default=0) < 1.5:
             for sheet in sheets.values():
                 sheet.relative = True

@@ -2,8 +2,10 @@
 
 import cmath
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -79,7 +81,7 @@ class Reading:
         self.classes = [name for name in every if name not in ("", IGNORE_NAME)]
 
     def sheet(self, file: Path, image_name: str | None = None, size: tuple[float, float] | None = None) -> Sheet:
-        self.sheets.append(Sheet(file, image_name or None, size if size and min(size) > 0 else None))
+        self.sheets.append(Sheet(file, (image_name or "").strip() or None, size if size and min(size) > 0 else None))
         return self.sheets[-1]
 
     def companions(self, *name_patterns: str, start: Path | None = None) -> Iterator[Path]:
@@ -87,7 +89,8 @@ class Reading:
         start = start or (self.files[0].parent if self.files else self.root)
         top = data_set_folder(self.root)
         for folder in (folder for folder in (start, *start.parents) if folder.is_relative_to(top)):
-            found = (path for pattern in name_patterns for path in sorted(folder.glob(pattern)))
+            names = sorted(os.listdir(folder))  # noqa: PTH208 - a Path for each of 50,000 files would be slow
+            found = (folder / name for pattern in name_patterns for name in names if fnmatchcase(name.lower(), pattern))
             yield from (path for path in found if path.is_file() and not path.name.startswith("."))
 
     def listed_classes(self) -> list[str]:

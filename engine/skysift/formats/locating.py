@@ -65,8 +65,8 @@ def data_set_folder(folder: Path) -> Path:
 
 
 def _key(name: str) -> str:
-    # macOS stores accents as separate characters, and Windows ignores case.
-    return unicodedata.normalize("NFC", name).casefold()
+    # macOS stores accents as separate characters, Windows ignores case, and pasted names have no-break spaces.
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _index(paths: Iterable[Path]) -> Index:

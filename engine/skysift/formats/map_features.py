@@ -90,8 +90,10 @@ def _geojson(path: Path) -> Layer:
             shapes[place] = shapely.geometry.shape(feature["geometry"]) if feature["geometry"] else None
         except (shapely.errors.ShapelyError, AttributeError, LookupError, OverflowError, TypeError, ValueError):
             raise InputError(f"{path}, at features[{place}]: the geometry is damaged. Save the layer again.") from None
+    if not np.isfinite(points := shapely.get_coordinates(shapes)).all():
+        raise InputError(f"{path} has a coordinate that is not a number. Save the layer again.")
     properties = [{key.lower(): value for key, value in (one.get("properties") or {}).items()} for one in features]
     if named := content.get("crs"):
         return Layer(shapes, properties, str(named["properties"].get("name") or json.dumps(named)))
-    in_degrees = (abs(shapely.get_coordinates(shapes)) <= (180, 90)).all()
+    in_degrees = (abs(points) <= (180, 90)).all()
     return Layer(shapes, properties, WGS84 if in_degrees else None)

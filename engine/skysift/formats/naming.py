@@ -50,7 +50,7 @@ def words(text: str) -> list[str]:
 @functools.lru_cache(4096)
 def tidy_name(name: str) -> str:
     """A class's name on one line, with its accents stored one way, so that every format can hold it."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", unicodedata.normalize("NFC", name)).strip()
+    return re.sub(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]+", " ", unicodedata.normalize("NFC", name)).strip()
 
 
 def split_named(text: str) -> Split | None:

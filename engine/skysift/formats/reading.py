@@ -17,7 +17,7 @@ from skysift.formats.incoming import Reading, Sheet
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.locating import ImageFinder, Rank
 from skysift.formats.naming import CLASS_LIST, UNFINISHED, split_named, words
-from skysift.formats.registry import FORMATS, format_named, marked_by, recognise
+from skysift.formats.registry import FORMATS, SUFFIXES, format_named, marked_by, recognise
 from skysift.formats.tally import Tally
 from skysift.imagery.discovery import ImageFacts, is_image, probe
 from skysift.store.ground import Split
@@ -114,8 +114,12 @@ def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]
     fitting = [known for known in FORMATS.values() if path.suffix.lower() in known.suffixes]
     if len(fitting) == 1:
         return fitting[0]
+    tried = [file for file in files if file.suffix.lower() in SUFFIXES and file.is_file() and file.name != CLASS_LIST]
+    if empty := next((file for file in tried if not file.stat().st_size), None):
+        raise InputError(f"{empty} is empty, and there are no other labels. Export them again.")
     titles = ", ".join(known.title for known in fitting or FORMATS.values())
-    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}, in UTF-8 text.")
+    among = f" {tried[0].name}, for one, does not begin as those do." if tried else ""
+    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}, in UTF-8 text.{among}")
 
 
 def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder: ImageFinder) -> list[Path]:

@@ -1,6 +1,7 @@
 """The label formats, and telling which one some files are in."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skysift.core.errors import InputError
@@ -25,7 +26,8 @@ def format_named(name: str) -> LabelFormat:
 
 
 def marked_by(path: Path) -> LabelFormat | None:
-    return next((known for known in FORMATS.values() if any(map(path.match, known.markers))), None)
+    name = path.name.lower()
+    return next((known for known in FORMATS.values() if any(fnmatchcase(name, mark) for mark in known.markers)), None)
 
 
 def recognise(files: Sequence[Path], progress: Progress) -> dict[Path, LabelFormat | None]:

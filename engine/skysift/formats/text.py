@@ -106,7 +106,8 @@ def read_yaml(path: Path) -> Any:
                 raise _too_deep(path)
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise InputError(f"{path}: the YAML is damaged ({' '.join(str(error).split())}). Mend it.") from None
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{path}: the YAML is damaged ({cause}). Mend it.") from None
 
 
 def _too_deep(path: Path) -> InputError:

@@ -24,7 +24,7 @@ def _read(reading: Reading) -> None:
     for file in reading.each_file():
         root = read_xml(file, "annotation")
         width, height = (number(root.findtext(f"size/{side}") or "0", file) for side in ("width", "height"))
-        sheet = reading.sheet(file, root.findtext("filename", "").strip(), (width, height))
+        sheet = reading.sheet(file, root.findtext("filename"), (width, height))
         sheet.split = listed[file.parent.parent].get(file.stem)
         for count, item in enumerate([*root.iterfind("object"), *root.iterfind(IGNORE_TAG)], 1):
             name = IGNORE_NAME if item.tag == IGNORE_TAG else item.findtext("name", "")

@@ -38,11 +38,11 @@ class _Context:
 
 def _context(reading: Reading, folder: Path) -> _Context:
     def lists_names(path: Path) -> bool:
-        return path.suffix not in YAML_SUFFIXES or bool(re.search(r"\bnames\W? *:", head(path)))
+        return path.suffix.lower() not in YAML_SUFFIXES or bool(re.search(r"\bnames\W? *:", head(path)))
 
     file = next(filter(lists_names, reading.companions(*NAME_FILES, start=folder)), None)
     names, source = (read_class_list(file), file.name) if file else ([], "")
-    settings = read_yaml(file) if file and file.suffix in YAML_SUFFIXES else {}
+    settings = read_yaml(file) if file and file.suffix.lower() in YAML_SUFFIXES else {}
     # A list of some of a set's own names only picks from them.
     if (given := reading.given_classes) and not {*map(str.casefold, given)} <= {*map(str.casefold, names)}:
         names, source = given, "the list that was given"
