@@ -1,6 +1,5 @@
 """COCO: one JSON file for many images. A crowd box is an ignore region."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from skysift.formats.incoming import NO_AREA, POLYGONS, ROTATED, SCORED, Corners
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import IGNORE_NAME, occlusion_named
 from skysift.formats.outgoing import Picture, Writing
-from skysift.formats.text import LENIENT, read_json
+from skysift.formats.text import LENIENT, json_list, read_json
 
 
 class _Image(TypedDict):
@@ -140,8 +139,14 @@ def write_coco(path: Path, classes: Sequence[str], pictures: Iterable[Picture], 
             for category in range(len(classes)) if place == IGNORE else [place]:
                 rows.append({"id": len(rows) + 1, "category_id": category + 1, **row})
     categories = [{"id": id_, "name": name, "supercategory": ""} for id_, name in enumerate(classes, 1)]
-    content = {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": rows}
-    save_text(path, json.dumps(content))
+    lists: dict[str, Sequence[object]] = {
+        "licenses": [],
+        "categories": categories,
+        "images": images,
+        "annotations": rows,
+    }
+    members = ", ".join(f'"{name}": {json_list(each)}' for name, each in lists.items())
+    save_text(path, f'{{"info": {{}}, {members}}}')
 
 
 def _write(writing: Writing) -> None:

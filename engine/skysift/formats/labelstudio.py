@@ -1,6 +1,5 @@
 """Label Studio: a JSON list of tasks, in full or as JSON-MIN. Positions are percentages."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
@@ -16,7 +15,7 @@ from skysift.formats.incoming import NO_AREA, POLYGONS, ROTATED, Corners, Readin
 from skysift.formats.label_format import LabelFormat
 from skysift.formats.naming import IGNORE_NAME, UNFINISHED, occlusion_name, occlusion_named
 from skysift.formats.outgoing import Picture, Writing
-from skysift.formats.text import LENIENT, checked, read_json, write_text, write_xml
+from skysift.formats.text import LENIENT, checked, json_list, read_json, write_text, write_xml
 from skysift.imagery.discovery import is_image
 
 LOCAL_FILES = "/data/local-files/?d="
@@ -151,7 +150,7 @@ def _write(writing: Writing) -> None:
         }
         for part, picture in writing.each_picture()
     ]
-    write_text(writing.folder / "tasks.json", json.dumps(tasks))
+    write_text(writing.folder / "tasks.json", json_list(tasks))
     view = Element("View")
     SubElement(view, "Image", name="image", value="$image", zoom="true")
     labels = SubElement(view, "RectangleLabels", name="label", toName="image")

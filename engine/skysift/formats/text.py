@@ -1,9 +1,10 @@
 """Reading label files within limits, with errors that name the place."""
 
 import io
+import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 from xml.etree import ElementTree
@@ -128,6 +129,11 @@ def number(text: str | None, place: object) -> float:
 def figure(value: float) -> str:
     """A pixel position to a thousandth, with no point if it is whole."""
     return f"{value:.3f}".rstrip("0").rstrip(".")
+
+
+def json_list(rows: Iterable[object]) -> str:
+    """A row at a time, since one call on them all would hold up every other thread."""
+    return f"[{', '.join(map(json.dumps, rows))}]"
 
 
 def write_text(path: Path, text: str) -> None:
