@@ -130,8 +130,7 @@ class Images:
             yield from self.all(ids[start : start + PAGE])
 
     def ids(self) -> list[int]:
-        with self._database.reading() as connection:
-            return list(connection.scalars(select(images.c.id).order_by(images.c.id)))
+        return self._database.fetch(select(images.c.id).order_by(images.c.id)).ravel().astype(int).tolist()
 
     def set_problem(self, image_id: int, problem: str | None) -> None:
         with self._database.writing("images", areas={image_id: None}) as connection:

@@ -2,6 +2,7 @@
 
 import filecmp
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from skysift.store.card_copies import copy_from_cards
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
 
-LARGEST_BATCH = 32
+LARGEST_BATCH, LONGEST_BATCH_S = 200, 0.3
 FRAME_INTERVAL_S = 2.0
 
 
@@ -67,16 +68,16 @@ def _files_at(project: Project, path: Path, interval_s: float, progress: Progres
 
 
 def _batches(files: Iterator[Path]) -> Iterator[list[ImageFacts]]:
-    """They start at one image, so that the first is on screen at once. A copy never shares one with its original."""
-    batch, size = list[ImageFacts](), 1
+    """The first is one image, to be on screen at once. A copy never shares a batch with its original."""
+    batch, due_s = list[ImageFacts](), 0.0
     for facts in map(probe, files):
         if facts.fingerprint and any(other.fingerprint == facts.fingerprint for other in batch):
             yield batch
             batch = []
         batch.append(facts)
-        if len(batch) == size:
+        if len(batch) == LARGEST_BATCH or time.monotonic() >= due_s:
             yield batch
-            batch, size = [], min(2 * size, LARGEST_BATCH)
+            batch, due_s = [], time.monotonic() + LONGEST_BATCH_S
     if batch:
         yield batch
 
