@@ -127,9 +127,10 @@ class Editor(QObject):
         self._filter()
 
     def _filter(self) -> None:
-        self.labels = self._all[np.flatnonzero(self._all.ids > 0)]
-        self.pending = self._all[np.flatnonzero((self._all.ids < 0) & (self._all.scores >= self._session.min_score))]
-        self.boxes = Boxes.join((self.labels, self.pending))
+        labelled = np.flatnonzero(self._all.ids > 0)
+        shown = np.flatnonzero((self._all.ids < 0) & (self._all.scores >= self._session.min_score))
+        self.boxes = self._all[np.concatenate((labelled, shown))]
+        self.labels, self.pending = self.boxes[: len(labelled)], self.boxes[len(labelled) :]
         self.boxes_changed.emit()
         self.select(self.selected.ids)
 
