@@ -2,10 +2,10 @@
 
 import time
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 WAIT_MS = 120_000
 LEFT, NO_MODIFIER = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -34,6 +34,22 @@ def press(window, *keys):
     for key in keys:
         QTest.keySequence(window.windowHandle(), QKeySequence(key))
         QApplication.processEvents()
+
+
+def answer_file_dialog(path):
+    """Type a path into the next file dialog, and accept. If the dialog refuses, cancel it."""
+
+    def answer():
+        if isinstance(dialog := QApplication.activeModalWidget(), QFileDialog):
+            watch.stop()
+            watch.deleteLater()
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            dialog.accept()
+            if dialog.isVisible():
+                dialog.reject()
+
+    watch = QTimer(QApplication.instance(), interval=10, timeout=answer)
+    watch.start()
 
 
 def on_screen(view, point_px):

@@ -1,6 +1,7 @@
 """Large projects and rasters that are cheap to make, for the benchmarks of scale."""
 
 import io
+import json
 import struct
 import zlib
 from dataclasses import replace
@@ -8,11 +9,13 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from flying import add_labelled
+from flying import NADIR, add_labelled
 from labelling import suggest
 from skysift.core.boxes import Boxes
 from skysift.core.window import Window
 from skysift.demo.survey import SurveyPlan, render_survey
+from skysift.geo.counting import count_objects
+from skysift.imagery.camera import Camera
 from skysift.imagery.discovery import probe
 from skysift.imagery.fingerprint import fingerprint
 from skysift.store.ground import Split
@@ -57,8 +60,8 @@ def one_photo(folder, megapixels):
     write_copies(folder / "photos", picture(folder, width, width * 9 // 16), 1)
 
 
-def many_photos(folder, count):
-    return write_copies(folder / "photos", picture(folder, 320, 240), count)
+def many_photos(folder, count, image=None):
+    return write_copies(folder / "photos", image or picture(folder, 320, 240), count)
 
 
 def crowded_photos(folder, boxes):
@@ -71,13 +74,14 @@ def crowded_photos(folder, boxes):
             project.labels.add(image_id, Boxes.of(xyxy[half:], 5 + np.arange(half) % 4))
 
 
-def survey(folder, count):
+def survey(folder, count, camera=lambda number: Camera(), image=None):
     """Photos of 40 boxes each: the first half labelled and done, the rest with suggestions."""
-    paths, half = many_photos(folder, count), count // 2
+    paths, half = many_photos(folder, count, image), count // 2
     first, rows = probe(paths[0]), half * BOXES_A_PHOTO
     corners, kinds = corner_columns(scattered(rows, 320, 240)), np.arange(rows) % 10
     with Project(folder / "project", create=True) as project:
-        ids = project.images.add(folder / "photos", [replace(first, path=p, fingerprint=fingerprint(p)) for p in paths])
+        facts = [replace(first, path=p, fingerprint=fingerprint(p), camera=camera(n)) for n, p in enumerate(paths)]
+        ids = project.images.add(folder / "photos", facts)
         card = project.default_model.card
         project.classes.link(card, adopt=True)
         with project.database.writing() as connection:
@@ -92,18 +96,24 @@ def survey(folder, count):
 
 
 def visited(folder, count):
-    """A project of that many photos, and 50,000 boxes on other photos to import. A small one is a flight with GPS."""
+    """A flight to work on, and 50,000 boxes on other photos to import. A large one is over water, and counted."""
     if count > 100:
-        survey(folder, count)
-    else:
-        with Project(folder / "project", create=True) as project:
-            ids = add_labelled(project, render_survey(folder / "photos", SurveyPlan(strips=count // 4)))
-            project.ground.set_splits(dict.fromkeys(ids, Split.TRAIN) | dict.fromkeys(ids[:4], Split.VALIDATION))
+        cameras = [replace(NADIR, latitude=50 + n // 50 / 1000, longitude=8 + n % 50 / 600) for n in range(count)]
+        survey(folder, count, cameras.__getitem__, Image.new("RGB", (320, 240), "steelblue"))
+    with Project(folder / "project", create=True) as project:
+        if count <= 100:
+            add_labelled(project, render_survey(folder / "photos", SurveyPlan(strips=count // 4)))
+        else:
+            count_objects(project)  # matching the photos takes minutes, and is kept
+        ids = sorted(project.ground.done_ids())
+        judging = ids[: max(4, count // 50)]
+        project.ground.set_splits(dict.fromkeys(ids, Split.TRAIN) | dict.fromkeys(judging, Split.VALIDATION))
     paths = write_copies(folder / "incoming", picture(folder, 400, 300), 100)
-    names = np.repeat([path.relative_to(folder / "incoming") for path in paths], 500)
-    boxes = zip(names, scattered(len(names), 400, 300), strict=True)
-    rows = (f"{name},{x1},{y1},{x2},{y2},car\n" for name, (x1, y1, x2, y2) in boxes)
-    (folder / "incoming/labels.csv").write_text("image,xmin,ymin,xmax,ymax,label\n" + "".join(rows))
+    images = [{"id": n, "file_name": str(path.relative_to(folder / "incoming"))} for n, path in enumerate(paths)]
+    boxes = enumerate(scattered(50_000, 400, 300).round(2).tolist())
+    rows = [{"image_id": n % 100, "category_id": 1, "bbox": [x, y, x2 - x, y2 - y]} for n, (x, y, x2, y2) in boxes]
+    content = {"images": images, "categories": [{"id": 1, "name": "car"}], "annotations": rows}
+    (folder / "incoming/labels.json").write_text(json.dumps(content))
 
 
 def write_mosaic(path, side_px, *, overviews, ground_share=0.8):

@@ -39,6 +39,7 @@ def stall(condition, longest_s=900):
     timer.start()
     loop.exec()
     timer.stop()
+    ticks.append((time.perf_counter(), time.thread_time()))
     return 1000 * np.diff(ticks, axis=0).max(0)
 
 

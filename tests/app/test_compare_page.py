@@ -6,10 +6,11 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QTableView
 
-from driving import LEFT, WAIT_MS, click, drag, open_page, press, push
+from driving import LEFT, WAIT_MS, answer_file_dialog, click, drag, open_page, press, push
 from judging import cache_predictions, finish, seen
 from skysift.core.boxes import Boxes, Occlusion
 from skysift.models.card import Model
+from skysift.models.intake import read_model
 from skysift.models.sharing import export_model
 from skysift.store.project import Project
 from support import add_noise_photos
@@ -160,6 +161,37 @@ def test_a_model_is_added_compared_renamed_made_default_and_deleted(qtbot, page,
     answer_dialog(lambda dialog: dialog.button(QMessageBox.StandardButton.Yes).click())
     push(tab.delete_button)
     assert page.session.model == model and len(project.models.all()) == 2 and page.chooser.ids == ["yolo11n"]
+
+
+def test_a_model_is_exported_through_the_dialog_which_asks_before_replacing(qtbot, window, page, model, tmp_path):
+    tab, written = open_tab(qtbot, page, "Models"), tmp_path / "shared.skymodel"
+    answer_file_dialog(tmp_path / "shared")
+    push(tab.export_button)
+    qtbot.waitUntil(window.banner.isVisible, timeout=WAIT_MS)
+    assert read_model(written).card.classes == model.card.classes
+
+    asked = []
+
+    def decline():
+        if isinstance(box := QApplication.activeModalWidget(), QMessageBox):
+            asked.append(box.text())
+            box.button(QMessageBox.StandardButton.No).click()
+
+    watch = QTimer(interval=20, timeout=decline)
+    watch.start()
+    answer_file_dialog(tmp_path / "shared")
+    push(tab.export_button)
+    qtbot.waitUntil(lambda: bool(asked))
+    watch.stop()
+    assert "shared.skymodel already exists" in asked[0]
+
+
+def test_a_faster_copy_is_tried_once_at_a_time_and_a_refusal_says_what_is_needed(qtbot, window, page):
+    tab = open_tab(qtbot, page, "Models")
+    push(tab.quantise)
+    assert not tab.quantise.isEnabled()
+    qtbot.waitUntil(tab.quantise.isEnabled, timeout=WAIT_MS)
+    assert "needs 200 labels" in window.banner.words.text() and len(page.session.project.models.all()) == 2
 
 
 def test_a_class_of_a_model_can_be_mapped_to_another(qtbot, page, model):

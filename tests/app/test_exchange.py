@@ -1,9 +1,12 @@
+import av
+import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QInputDialog
 
-from driving import WAIT_MS, open_page, press, push
+from driving import WAIT_MS, answer_file_dialog, open_page, press, push
 from label_files import add_small_survey, found_in, labels_of, lay_out
 
 TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
@@ -59,6 +62,27 @@ def test_a_dropped_folder_adds_its_photos_and_offers_its_labels(window, session,
     push(ready_dialog(window, qtbot).go)
     wait_for_banner(window, qtbot, "Imported 2 labels")
     assert len(session.project.images.all()) == 2
+
+
+def test_frames_are_taken_from_a_video_and_the_first_is_shown(window, session, qtbot, tmp_path):
+    with av.open(tmp_path / "DJI_0007.MP4", "w") as video:
+        stream = video.add_stream("mpeg4", 5, width=64, height=48)
+        for level in range(0, 200, 10):  # four seconds
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), level, np.uint8), "rgb24")))
+        video.mux(stream.encode())
+
+    def ask_for_one_a_second():
+        if isinstance(dialog := QApplication.activeModalWidget(), QInputDialog):
+            dialog.setDoubleValue(1)
+            dialog.accept()
+
+    watch = QTimer(interval=20, timeout=ask_for_one_a_second)
+    watch.start()
+    answer_file_dialog(tmp_path / "DJI_0007.MP4")
+    window.commands["file.video"].trigger()
+    watch.stop()
+    wait_for_banner(window, qtbot, "Took 4 frames from DJI_0007.MP4")
+    assert session.image == session.project.images.all()[1] and session.image.bounds.width == 64
 
 
 def test_a_bad_file_is_explained_in_the_dialog_and_cannot_be_imported(window, session, qtbot, tmp_path):

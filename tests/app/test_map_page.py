@@ -4,11 +4,12 @@ import json
 
 import numpy as np
 import pytest
+import rasterio
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from driving import WAIT_MS, click, open_page, press, push
+from driving import WAIT_MS, answer_file_dialog, click, open_page, press, push
 from flying import add_labelled
 from skysift.demo.survey import FRAME, SurveyPlan, render_survey
 from skysift.store.project import Project
@@ -121,7 +122,7 @@ def test_drawn_area_limits_the_page_the_export_and_the_command_alike(window, qtb
     inside = sum(survey.cars_m[id_][1] < 36 for id_ in survey.car_ids())
     assert 0 < inside < len(survey.car_ids())
     wait_for(qtbot, page, inside)
-    with qtbot.waitSignal(page.export(tmp_path / "page.geojson").finished, timeout=WAIT_MS):
+    with qtbot.waitSignal(page.exports.write(tmp_path / "page.geojson").finished, timeout=WAIT_MS):
         pass
     skysift("count", page.session.project.folder, "--out", tmp_path / "command.geojson")
     shown, printed = (
@@ -160,10 +161,47 @@ def test_flights_settings_are_saved_and_can_be_undone(window, qtbot, page):
 def test_area_is_imported_and_cleared(qtbot, page, survey, tmp_path):
     ring = FRAME.to_lonlat([(0, 0), (62, 0), (62, 36), (0, 36), (0, 0)]).tolist()
     (tmp_path / "area.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
-    page.import_area(tmp_path / "area.geojson")
+    answer_file_dialog(tmp_path / "area.geojson")
+    page.commands["map.import"].trigger()
     wait_for(qtbot, page, sum(survey.cars_m[id_][1] < 36 for id_ in survey.car_ids()))
     page.commands["map.clear"].trigger()
     wait_for(qtbot, page, len(survey.car_ids()))
+
+
+def test_area_that_misses_the_flight_is_said_to(qtbot, page, tmp_path):
+    ring = FRAME.to_lonlat([(5000, 0), (5062, 0), (5062, 36), (5000, 0)]).tolist()
+    (tmp_path / "AREA.GEOJSON").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    assert "No photo of this flight" not in page.panel.cautions.text()
+    answer_file_dialog(tmp_path / "AREA.GEOJSON")
+    page.commands["map.import"].trigger()
+    wait_for(qtbot, page, 0)
+    assert "No photo of this flight lies in the chosen area" in page.panel.cautions.text()
+
+
+def test_refused_terrain_keeps_the_dialog_and_what_was_typed(window, qtbot, page, tmp_path):
+    (tmp_path / "notes.tif").write_text("not a terrain")
+    (west, south), (east, north) = FRAME.to_lonlat([(-500, -500), (500, 500)])
+    place = {
+        "crs": "EPSG:4326",
+        "transform": rasterio.Affine((east - west) / 50, 0, west, 0, (south - north) / 50, north),
+    }
+    with rasterio.open(tmp_path / "terrain.tif", "w", "GTiff", 50, 50, 1, dtype="float32", **place) as terrain:
+        terrain.write(np.full((1, 50, 50), 12, np.float32))
+    press(window, "E")
+    dialog = QApplication.activeModalWidget()
+    QTest.keyClicks(dialog.height_m, "92")
+
+    def save_with(name):
+        answer_file_dialog(tmp_path / name)
+        push(dialog.terrain_file)
+        push(dialog.save)
+
+    save_with("notes.tif")
+    qtbot.waitUntil(dialog.problem.isVisible, timeout=WAIT_MS)
+    assert "not a GeoTIFF" in dialog.problem.text() and not window.banner.messages
+    save_with("terrain.tif")
+    qtbot.waitUntil(lambda: page.scene.counted.flight.settings.height_m == 92, timeout=WAIT_MS)
+    assert page.scene.counted.flight.settings.terrain == str(tmp_path / "terrain.tif")
 
 
 def test_page_says_why_there_is_no_map(window, qtbot, project):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from driving import LEFT, NO_MODIFIER, WAIT_MS, open_page, press, push, until
+from driving import LEFT, NO_MODIFIER, WAIT_MS, answer_file_dialog, open_page, press, push, until
 from skysift.core.boxes import Boxes
 from skysift.core.environment import projects_folder
 from skysift.jobs.worker import Finished
@@ -170,7 +170,10 @@ def test_moved_photos_are_reported_and_found_again(window, qtbot, tmp_path):
     shutil.move(tmp_path / "photos", tmp_path / "elsewhere")
     page = open_page(window, folder)
     qtbot.waitUntil(lambda: any("Photos missing: 2" in m.text for m in window.banner.messages), timeout=WAIT_MS)
-    window.workspace.upkeep.relink(tmp_path / "elsewhere")
+    for name, words in (("p.skysift", "Still missing: 2"), ("elsewhere", "Found 2 photos. No photo is missing.")):
+        answer_file_dialog(tmp_path / name)
+        push(window.banner.offer)
+        until(lambda words=words: words in window.banner.words.text())
     qtbot.waitUntil(lambda: page.session.image.path.exists(), timeout=WAIT_MS)
     assert page.session.image.problem is None
 
@@ -194,12 +197,21 @@ def test_second_window_is_told_that_the_project_is_in_use(window, qtbot, tmp_pat
     assert window.workspace is None
 
 
-def test_theme_switches_and_back(window):
-    seen = []
-    for _ in range(2):
+def test_label_page_has_its_status_back_after_another_page(window, qtbot, tmp_path):
+    page = open_page(window, labelled_project(tmp_path))
+    page.session.detection.cancel()
+    until(lambda: page.filmstrip.index.complete)
+    for page_id in ("train", "label"):
+        window.workspace.show_page(page_id)
+    assert window.status.text().startswith("0 of 2 done")
+
+
+def test_theme_switches_and_back(window, qtbot):
+    for name in ("light", "dark"):
         window.commands["view.theme"].trigger()
-        seen.append(theme.current())
-    assert seen == [theme.THEMES["light"], theme.THEMES["dark"]]
+        colours = theme.THEMES[name]
+        assert theme.current() == colours
+        qtbot.waitUntil(lambda raised=colours.raised: window.body.demo.grab().toImage().pixelColor(6, 12) == raised)
 
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from driving import open_page, press, push
+from driving import answer_file_dialog, open_page, press, push
 from shapes import TINY, add_shapes
 from skysift.store.project import Project
 from skysift.training.recipe import PRESETS
@@ -59,6 +59,25 @@ def test_cancelling_leaves_nothing_behind(page, qtbot):
     push(page.monitor.cancel)
     qtbot.waitUntil(page.train.isEnabled, **WAIT)
     assert not list_runs(page.session.project) and len(page.session.project.models.all()) == 2
+
+
+def test_own_weights_stay_chosen_when_an_own_architecture_is(page, qtbot, tmp_path):
+    import torch
+    from ultralytics.nn.tasks import DetectionModel
+
+    torch.save({"model": DetectionModel("yolo11n.yaml", nc=2, verbose=False).half()}, tmp_path / "cows.pt")
+    (tmp_path / "mine.yaml").write_text("base: yolo11n-saa\nstarts_from: yolo11n\nexpert: true\n")
+    form = page.form
+    answer_file_dialog(tmp_path / "cows.pt")
+    push(form.model_file)
+    qtbot.waitUntil(lambda: form.start.currentText() == "cows", **WAIT)
+    push(form.expert.toggle)
+    answer_file_dialog(tmp_path / "mine.yaml")
+    push(form.architecture_file)
+    qtbot.waitUntil(lambda: form.architecture.currentText() == "mine", **WAIT)
+    (settings,) = form.settings()
+    assert settings.start == page.session.project.models.find("cows").card.id
+    assert settings.architecture == str(tmp_path / "mine.yaml") and "VisDrone" not in form.terms.text()
 
 
 def test_try_several_gives_each_the_same_budget_and_opens_compare(window, page, qtbot):

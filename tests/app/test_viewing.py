@@ -12,8 +12,11 @@ from skysift.core.boxes import Boxes
 from skysift.core.window import Window
 from skysift.imagery import raster
 from skysift.store.intake import add_imagery
+from skysift.store.overview import summarise
 from skysift_app.canvas import box_layer
 from skysift_app.label import deciding
+from skysift_app.label.photo_row import describe
+from support import add_noise_photos
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 GREY = (100, 100, 100)
@@ -161,3 +164,11 @@ def test_a_rectangle_is_marked_done_only_once_its_suggestions_are_decided(window
         drag(page.view, (50, 50), (600, 400))
         assert [done.xyxy for done in page.session.project.ground.rectangles(1)] == expected
         press(window, "Return")
+
+
+def test_only_a_searched_photo_is_said_to_have_no_labels(project, model):
+    searched, _, labelled = ids = add_noise_photos(project, 3)
+    suggest(project, searched)
+    project.labels.add(labelled, Boxes.of((1, 1, 9, 9), project.classes.named("car").id))
+    rows = summarise(project.database, model.card.id, 0.25, ids)
+    assert [describe(row)[0] for row in rows] == ["0 labels", "Not searched", "1 label"]

@@ -17,7 +17,7 @@ from scale import main
 
 from scale_measures import full_screen, stall
 
-CASES = {name: ("visited", {}, f"stalls:{name}", "photos", (12, 5000)) for name in ("hasty", "looking", "working")}
+CASES = {name: ("visited", {}, f"stalls:{name}", "photos", (12, 2500)) for name in ("hasty", "looking", "working")}
 LONGEST_S = 100
 PAGES = ("review", "map", "train", "compare")
 
@@ -108,7 +108,7 @@ def working(folder):
         yield step("theme, with those built", window.commands["view.theme"].trigger)
         yield showing(window, "label")
         for name, action in (
-            ("import", partial(workspace.exchange.import_labels, [folder / "incoming/labels.csv"])),
+            ("import", partial(workspace.exchange.import_labels, [folder / "incoming/labels.json"])),
             ("export", workspace.exchange.export),
         ):
             workspace.exchange.dialog = None

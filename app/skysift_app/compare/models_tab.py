@@ -1,6 +1,7 @@
 """The project's models: where each came from, and looking after them."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,14 @@ from skysift.models.card import Model
 from skysift_app.compare.class_map import ClassMap
 from skysift_app.compare.tab import Tab
 from skysift_app.shell import theme
+from skysift_app.shell.files import ask_where, offer_to_open
+from skysift_app.shell.tasks import Latest
 from skysift_app.shell.widgets import STRETCH, button, column, frame, row, table, text
 
 if TYPE_CHECKING:
     from skysift_app.compare.page import ComparePage
 
-EXPORTS = {f"Bundle for another Skysift project (*{SUFFIX})": SUFFIX, "ONNX for other programs (*.onnx)": ".onnx"}
+EXPORTS = {SUFFIX: "Bundle for another Skysift project", ".onnx": "ONNX for other programs"}
 ID = Qt.ItemDataRole.UserRole
 DETAILS_WIDTH = 400
 
@@ -30,12 +33,14 @@ class ModelsTab(Tab):
         super().__init__(page)
         self._catalogue, self.class_map = self.session.project.models, ClassMap(self.session)
         self._models: dict[str, Model] = {}
+        self._quantising = Latest()
         self.tree = table("Model", "Architecture", "Classes", "Parameters", "Made")
         self.tree.setAccessibleName("Models")
         self.tree.setItemsExpandable(False)
         self.tree.setStyleSheet("QTreeView::item { padding: 5px 10px 5px 2px }")
         self.use = button("Make default", lambda: self.session.use_model(self.selected), "star-outline")
         self.rename_button = button("Rename…", self._ask_name, "pencil-outline")
+        self.export_button = button("Export the model…", self._choose_export, "export-variant")
         self.delete_button = button("Delete…", self._confirm_delete, "trash-can-outline")
         self.quantise = button("Make a faster copy", self._quantise, "speedometer")
         self.quantise.setToolTip("Kept only if it is faster on this computer and as accurate on your photos")
@@ -44,7 +49,7 @@ class ModelsTab(Tab):
             STRETCH,
             self.use,
             self.rename_button,
-            button("Export…", self._choose_export, "export-variant"),
+            self.export_button,
             self.delete_button,
         )
         self._name, self.facts, self._terms = (
@@ -96,7 +101,7 @@ class ModelsTab(Tab):
         self._terms.setText(model.card.terms)
         self.class_map.show_card(model.card)
         self.use.setEnabled(model.card.id != self.session.model.card.id)
-        self.quantise.setEnabled(model.trainable)
+        self.quantise.setEnabled(model.trainable and not self._quantising.running)
         self.rename_button.setEnabled(owned)
         self.delete_button.setEnabled(owned)
 
@@ -117,21 +122,29 @@ class ModelsTab(Tab):
         self.session.spawn("Adding a model", "skysift.models.intake:read_model", path).finished.connect(keep)
 
     def _choose_export(self) -> None:
-        suggested = str(self.session.project.folder.parent / self.selected.card.name.replace("/", "-"))
-        chosen, kind = QFileDialog.getSaveFileName(self, "Export the model", suggested, ";;".join(EXPORTS))
-        if chosen:
-            self.export(Path(chosen if Path(chosen).suffix.lower() in EXPORTS.values() else chosen + EXPORTS[kind]))
+        suggested = self.session.project.folder.parent / self.selected.card.name.replace("/", "-")
+        ask_where(self, "Export the model", suggested, EXPORTS, self.export)
 
     def export(self, path: Path) -> None:
         model, function = self.selected, "skysift.models.sharing:export_model"
         task = self.session.spawn("Exporting", function, model, path, self.session.project.threshold(model))
-        task.finished.connect(lambda written: self.session.tell(f"Wrote {written}", "good"))
+        task.finished.connect(
+            lambda file: self.session.tell(f"Wrote {file}", "good", offer_to_open("Open the folder", file.parent))
+        )
 
     def _quantise(self) -> None:
-        function = "skysift.detection.quantising:quantise_and_tell"
+        def report(verdict: str) -> None:
+            added = [model.card.id for model in self._catalogue.all() if model.card.id not in known]
+            self.session.models_changed.emit()
+            self._list(*added[-1:])
+            offer = ("Use it", partial(self.session.use_model, self.selected)) if added else None
+            self.session.tell(verdict, "good" if added else "warning", offer)
+
+        function, known = "skysift.detection.quantising:quantise_and_tell", set(self._models)
         task = self.session.spawn("Making a faster copy", function, self.session.project.folder, self.selected)
-        task.finished.connect(self.session.tell)
-        task.ended.connect(self.session.models_changed)
+        self._quantising.take(task).finished.connect(report)
+        task.ended.connect(self._describe)
+        self._describe()
 
     def _ask_name(self) -> None:
         model = self.selected

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from skysift_app.compare.chooser import ModelChooser
 from skysift_app.compare.comparer import Comparer
 from skysift_app.compare.tab import Tab
+from skysift_app.shell.files import ask_where, tell_written
 from skysift_app.shell.loading import load, when_loaded
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
@@ -26,7 +27,7 @@ TABS = {
     "Data": "skysift_app.compare.data_tab:DataTab",
     "Models": "skysift_app.compare.models_tab:ModelsTab",
 }
-EXPORTS = {"Web page (*.html)": ".html", "Spreadsheet (*.csv)": ".csv", "JSON (*.json)": ".json"}
+EXPORTS = {".html": "Web page", ".csv": "Spreadsheet", ".json": "JSON"}
 
 
 class ComparePage(Page):
@@ -109,15 +110,13 @@ class ComparePage(Page):
             photos.fit()
 
     def choose_export(self) -> None:
-        suggested = str(self.session.project.folder.parent / f"{self.session.project.name} comparison")
-        chosen, kind = QFileDialog.getSaveFileName(self, "Export the comparison", suggested, ";;".join(EXPORTS))
-        if chosen:
-            self.export(Path(chosen if Path(chosen).suffix.lower() in EXPORTS.values() else chosen + EXPORTS[kind]))
+        suggested = self.session.project.folder.with_name(f"{self.session.project.name} comparison")
+        ask_where(self, "Export the comparison", suggested, EXPORTS, self.export)
 
     def export(self, path: Path) -> None:
         if result := self.comparer.result:
             task = self.session.run("Exporting", lambda _: load("skysift.evaluation.export:writer_for")(path)(result))
-            task.finished.connect(lambda _: self.session.tell(f"Wrote {path}", "good"))
+            task.finished.connect(lambda _: tell_written(self.session, path))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.comparer.watch(True)

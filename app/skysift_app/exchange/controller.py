@@ -7,8 +7,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
 
 from skysift.core.progress import Progress
-from skysift.imagery.discovery import find_files, is_image, is_video
+from skysift.core.wording import some
+from skysift.imagery.discovery import VIDEO_SUFFIXES
 from skysift.store.intake import FRAME_INTERVAL_S
+from skysift.store.opening import first_imagery
+from skysift_app.shell.files import file_filter
 from skysift_app.shell.loading import when_loaded
 from skysift_app.shell.session import Session
 
@@ -30,13 +33,16 @@ class Exchange:
             self._session.add_imagery([Path(name) for name in chosen])
 
     def choose_video(self) -> None:
-        kinds = "Video (*.mp4 *.mov *.MP4 *.MOV)"
-        if chosen := QFileDialog.getOpenFileName(self._parent, "Add frames from a video", filter=kinds)[0]:
-            interval_s, agreed = QInputDialog.getDouble(
-                self._parent, "Frames", "Seconds between frames", FRAME_INTERVAL_S, 0.1, 3600
-            )
+        def show_frames(image_ids: list[int]) -> None:
+            self._session.tell(f"Took {some(len(image_ids), 'frame')} from {Path(chosen).name}.", "good")
+            if image_ids:
+                self._session.edit_at(image_ids[0])
+
+        title, question = "Add frames from a video", "Seconds between the frames that are taken"
+        if chosen := QFileDialog.getOpenFileName(self._parent, title, filter=file_filter("Video", VIDEO_SUFFIXES))[0]:
+            interval_s, agreed = QInputDialog.getDouble(self._parent, title, question, FRAME_INTERVAL_S, 0.1, 3600)
             if agreed:
-                self._session.add_imagery([Path(chosen)], interval_s)
+                self._session.add_imagery([Path(chosen)], interval_s).finished.connect(show_frames)
 
     def choose_label_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._parent, "Import a folder of labels"):
@@ -63,18 +69,18 @@ class Exchange:
             adding = self._session.add_imagery(imagery)
             adding.finished.connect(lambda _: self.offer_labels(paths, always=True))
 
-        self._session.run("", lambda _: [path for path in paths if _holds_imagery(path)]).finished.connect(taken)
+        self._session.run("", lambda _: [path for path in paths if first_imagery(path)]).finished.connect(taken)
 
     def offer_labels(self, paths: Sequence[Path], *, always: bool = False) -> None:
         """Say so if there are labels at these paths. Unless `always`, only to a project that has none yet."""
 
         def look(progress: Progress) -> tuple[str, list[Path]] | None:
-            from skysift.formats.reading import format_at
+            from skysift.formats.noticing import labels_with
 
             if not always and self._session.project.labels.count_by_class():
                 return None
-            found = {path: kind.title for path in paths if (kind := format_at(path, progress=progress))}
-            return (next(iter(found.values())), list(found)) if found else None
+            found = [each for path in paths if (each := labels_with(path, progress=progress))]
+            return (found[0][0].title, list(dict.fromkeys(file for _, file in found))) if found else None
 
         def offer(found: tuple[str, list[Path]] | None) -> None:
             if found:
@@ -89,7 +95,3 @@ class Exchange:
             dialog.open()
 
         when_loaded(self._session, factory, show)
-
-
-def _holds_imagery(path: Path) -> bool:
-    return any(find_files(path, lambda file: is_image(file) or is_video(file)))

@@ -4,8 +4,6 @@ import itertools
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
 from skysift.core.progress import Progress
@@ -14,6 +12,7 @@ from skysift.formats.cuts import MIN_SLICE_PX, Photos, Slicing
 from skysift.formats.exporting import Exported, ExportPlan, plan_export, write_export
 from skysift.formats.registry import FORMATS
 from skysift_app.exchange.job_dialog import JobDialog, form
+from skysift_app.shell.files import offer_to_open
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, Choices, button, frame, row
 
@@ -101,7 +100,7 @@ class ExportDialog(JobDialog):
 
         def report(result: Exported) -> None:
             news = [f"{line}." for line in result.notes if line not in self.notes.text()]
-            offer = "Open the folder", partial(QDesktopServices.openUrl, QUrl.fromLocalFile(result.folder))
+            offer = offer_to_open("Open the folder", result.folder)
             self.session.tell(" ".join([f"{result.headline}.", *news]), "good", offer)
             self.accept()
 

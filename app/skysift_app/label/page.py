@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from skysift.core.arrays import Floats
@@ -103,6 +103,9 @@ class LabelPage(Page):
 
     def main_view(self) -> QWidget:
         return self.view
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_status()
 
     def receive(self, request: object) -> None:
         if isinstance(request, np.ndarray):

@@ -10,7 +10,8 @@ from skysift_app.shell import theme
 THUMBNAIL, ROW_HEIGHT, BADGE = QSize(76, 50), 60, 14
 
 
-def _state(photo: np.void) -> tuple[str, str]:
+def describe(photo: np.void) -> tuple[str, str]:
+    """How far a photo has come, and the theme's colour for that."""
     labels = some(int(photo["labels"]), "label")
     states = (
         (not photo["name"], "", "muted"),
@@ -42,7 +43,7 @@ def paint_row(painter: QPainter, area: QRect, photo: np.void, thumbnail: QImage 
             painter.fillRect(badge, QColor(colours.panel))
             theme.icon(icon_name, ink).paint(painter, badge.adjusted(2, 2, -2, -2))
             badge.translate(badge.width(), 0)
-    words, (state, ink) = area.adjusted(THUMBNAIL.width() + 14, 11, -4, -11), _state(photo)
+    words, (state, ink) = area.adjusted(THUMBNAIL.width() + 14, 11, -4, -11), describe(photo)
     name = painter.fontMetrics().elidedText(photo["name"].rpartition("/")[2], Qt.TextElideMode.ElideLeft, words.width())
     painter.setPen(QColor(colours.text))
     painter.drawText(words, Qt.AlignmentFlag.AlignTop, name)

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtGui import QDoubleValidator
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from skysift.geo.flights import Flight, edit_flight, merge_flights, split_flight
 from skysift.geo.poses import check_terrain
+from skysift.jobs.worker import Failed
 from skysift.store.survey import SurveyEdits
+from skysift_app.shell.files import file_filter
 from skysift_app.shell.session import Session
-from skysift_app.shell.widgets import STRETCH, button, column, row, text
+from skysift_app.shell.widgets import STRETCH, Choices, button, column, row, text
 
 
 class OptionalNumber(QLineEdit):
@@ -52,11 +47,16 @@ class FlightDialog(QDialog):
         self.take_off_m = OptionalNumber(settings.take_off_m, -500, 9000, "The ground under the first photo")
         self.mend = QCheckBox("Mend tags that the overlapping photos show to be wrong")
         self.mend.setChecked(settings.mend_tags)
-        self.first_photo, self.other = QComboBox(), QComboBox()
-        self.first_photo.addItems([image.path.name for image in flight.images[1:]])
-        self.other.addItems([other.name for other in others])
-        self.split = button("Split", lambda: self._split(flight.image_ids[self.first_photo.currentIndex() + 1]))
-        self.merge = button("Merge", lambda: self._merge(others[self.other.currentIndex()]))
+        names = {image.id: image.name.rpartition("/")[2] for image in flight.images[1:]}
+        self.first_photo = Choices("First photo of a new flight", names, narrow=True)
+        self.other = Choices("Flight to merge with", dict(enumerate(other.name for other in others)), narrow=True)
+        self.split = button(
+            "Split", lambda: self._apply(partial(split_flight, project, flight, self.first_photo.value))
+        )
+        self.merge = button(
+            "Merge", lambda: self._apply(partial(merge_flights, project, [flight, others[self.other.value]]))
+        )
+        self.terrain_file, self.problem = button("Choose…", self._choose_terrain), text("", "bad", wrap=True)
         self.save = button("Save", self._save, primary=True)
         self.save.setDefault(True)
         numbers = self.height_m, self.heading_deg, self.take_off_m
@@ -66,7 +66,7 @@ class FlightDialog(QDialog):
         form.addRow("Name", self.name)
         form.addRow("Height above ground, m", self.height_m)
         form.addRow("Heading, degrees from north", self.heading_deg)
-        form.addRow("Terrain (GeoTIFF)", row(self.terrain, button("Choose…", self._choose_terrain)))
+        form.addRow("Terrain (GeoTIFF)", row(self.terrain, self.terrain_file))
         form.addRow("Elevation of take-off, m", self.take_off_m)
         form.addRow(self.mend)
         for words, choice, act in (
@@ -79,21 +79,30 @@ class FlightDialog(QDialog):
         reset = button("Reset all flights", lambda: self._apply(SurveyEdits(project.database).forget_flights))
         advice = text("Merge flights that cover one area between them, as after a long break.", "muted", wrap=True)
         ends = row(reset, STRETCH, button("Cancel", self.reject), self.save)
-        self.setLayout(column(form, text("Its photos", "heading"), photos, advice, ends, margin=16, spacing=12))
+        self.setLayout(
+            column(form, text("Its photos", "heading"), photos, advice, self.problem, ends, margin=16, spacing=12)
+        )
         self.setMinimumWidth(520)
+        self.problem.hide()
 
     def _apply(self, edit: Callable[[], None]) -> None:
-        self._session.run("", lambda _: edit())
-        self.accept()
+        """If the edit is refused, the dialog stays, with all that was typed."""
+        self.setEnabled(False)
+        task = self._session.run("", lambda _: edit())
+        task.explains_itself = True
+        task.finished.connect(self.accept)
+        task.failed.connect(self._refuse)
 
-    def _split(self, image_id: int) -> None:
-        self._apply(lambda: split_flight(self._session.project, self._flight, image_id))
-
-    def _merge(self, other: Flight) -> None:
-        self._apply(lambda: merge_flights(self._session.project, [self._flight, other]))
+    def _refuse(self, failure: Failed) -> None:
+        self.setEnabled(True)
+        self.problem.setText(failure.message)
+        self.problem.show()
+        self.terrain.setFocus()
+        self.adjustSize()
 
     def _choose_terrain(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Choose a terrain", "", "Elevations (*.tif *.tiff)")[0]:
+        kinds = file_filter("Elevations", (".tif", ".tiff"))
+        if path := QFileDialog.getOpenFileName(self, "Choose a terrain", self.terrain.text(), kinds)[0]:
             self.terrain.setText(path)
 
     def _save(self) -> None:

@@ -6,28 +6,26 @@ once there is a count and they are loaded.
 
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QSplitter, QStackedLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QCheckBox, QSplitter, QStackedLayout, QWidget
 
 from skysift.core.arrays import Floats
 from skysift.core.errors import InputError
 from skysift.core.overlap import iou
-from skysift.core.progress import Progress
-from skysift.formats.maps import MAP_FORMATS, write_count
 from skysift.geo import wording
+from skysift_app.map.area import Area
 from skysift_app.map.counter import Counter
+from skysift_app.map.exports import Exports
 from skysift_app.map.inspector import Inspector
 from skysift_app.map.layers import PX_PER_M
 from skysift_app.map.panel import CountPanel
-from skysift_app.map.view import AreaTool, MapView
+from skysift_app.map.view import MapView
 from skysift_app.shell.page import Page
 from skysift_app.shell.session import Session
-from skysift_app.shell.tasks import Task
 from skysift_app.shell.widgets import STRETCH, EmptyState, button, column, frame, row, text
 
 if TYPE_CHECKING:
@@ -45,6 +43,7 @@ class MapPage(Page):
         super().__init__(session, commands)
         self.scenes: list[Scene] = []
         self.counter, self.view = Counter(session, self), MapView(session)
+        self.area, self.exports = Area(self), Exports(session, self.counter, self)
         self.panel = CountPanel(self.tool_button("map.flight"))
         tools = (self.tool_button(f"map.{name}", with_text=name != "copy") for name in OBJECT_TOOLS)
         self.inspector = Inspector(session, *tools)
@@ -58,14 +57,13 @@ class MapPage(Page):
         self.empty = EmptyState("map-outline", "", "", self.again)
         self.unplaced = EmptyState("map-marker-off-outline", "These photos have no position", NO_GPS)
         self.view.setLayout(row(self.unplaced))
-        areas = row(
-            self.tool_button("map.fit"),
-            self.tool_button("map.draw", with_text=True),
-            *map(self.tool_button, ("map.import", "map.clear")),
-            spacing=2,
-        )
+        named = (self.tool_button(action_id, with_text=True) for action_id in ("map.draw", "map.import"))
+        areas = row(self.tool_button("map.fit"), *named, self.tool_button("map.clear"), spacing=2)
         bar = frame(row(areas, *self.layers.values(), STRETCH, self.note, margin=5, spacing=12), "panel")
-        exports = button("Export…", self.choose_export), button("Report…", self.choose_report, primary=True)
+        exports = (
+            button("Export…", self.exports.choose_objects),
+            button("Report…", self.exports.choose_report, primary=True),
+        )
         self._body = QSplitter(handleWidth=1, childrenCollapsible=False)
         self._body.addWidget(frame(column(bar, self.view, self.inspector, spacing=0, grow=self.view)))
         self._body.addWidget(frame(column(self.panel, row(*exports, margin=12), spacing=0), "panel"))
@@ -108,7 +106,7 @@ class MapPage(Page):
         """Ask where to write the "report" or the "objects", as soon as there is a count."""
         self._wanted = None if self.scene else request
         if self.scene and request:
-            self.choose_report() if request == "report" else self.choose_export()
+            self.exports.choose_report() if request == "report" else self.exports.choose_objects()
 
     def _show_state(self) -> None:
         counter = self.counter
@@ -193,15 +191,10 @@ class MapPage(Page):
 
     def confirm(self) -> None:
         """Close the area that is being drawn, or else open the selected object."""
-        tool = self.view.tool
-        if not isinstance(tool, AreaTool):
+        if self.view.tool:
+            self.area.close()
+        else:
             self.inspector.open_in_editor()
-        elif len(tool.corners_px) > 2 and self.scene and (place := self.scene.counted.registration.frame):
-            from skysift.geo.areas import set_drawn_area
-
-            self.escape()
-            corners = place.to_lonlat(np.array(tool.corners_px) / PX_PER_M)
-            self.session.run("", lambda _: set_drawn_area(self.session.project, corners))
 
     def escape(self) -> None:
         self.view.use_tool(None)
@@ -240,29 +233,6 @@ class MapPage(Page):
         if self.scene:
             split_object(self.session.project, self.scene.counted, self.selected[0], self.inspector.picked)
 
-    def draw_area(self) -> None:
-        self._select([])
-        self.view.use_tool(AreaTool(self.view, self.confirm))
-        self.view.setFocus()
-        self.status_changed.emit("Click each corner of the area, then press Enter. Esc cancels.")
-
-    def choose_area(self) -> None:
-        from skysift.geo.areas import AREA_SUFFIXES
-
-        kinds = f"Map files ({' '.join(f'*{suffix}' for suffix in AREA_SUFFIXES)})"
-        if path := QFileDialog.getOpenFileName(self, "Count inside an area", "", kinds)[0]:
-            self.import_area(Path(path))
-
-    def import_area(self, path: Path) -> None:
-        from skysift.geo.areas import read_area, set_area
-
-        self.session.run("", lambda _: set_area(self.session.project, read_area(path)))
-
-    def clear_area(self) -> None:
-        from skysift.geo.areas import set_area
-
-        set_area(self.session.project, None)
-
     def edit_flight(self) -> None:
         from skysift_app.map.flight_dialog import FlightDialog
 
@@ -271,43 +241,6 @@ class MapPage(Page):
             dialog = FlightDialog(self.session, self.scene.counted.flight, others, self)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.open()
-
-    def choose_export(self) -> None:
-        self._choose_file("Export objects", [name for name in MAP_FORMATS if name != "report"])
-
-    def choose_report(self) -> None:
-        self._choose_file("Save the survey report", ["report"])
-
-    def _choose_file(self, title: str, names: list[str]) -> None:
-        suffixes = {
-            f"{MAP_FORMATS[name].title} (*{MAP_FORMATS[name].suffix})": MAP_FORMATS[name].suffix for name in names
-        }
-        dialog = QFileDialog(self, title, str(self.session.project.folder.parent), ";;".join(suffixes))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setDefaultSuffix(MAP_FORMATS[names[0]].suffix)
-        name = self.session.project.name  # what follows a dot in it would be taken for the suffix
-        dialog.selectFile(name + MAP_FORMATS[names[0]].suffix if "." in name else name)
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
-        dialog.fileSelected.connect(lambda path: self.export(Path(path)))
-        dialog.open()
-
-    def export(self, path: Path) -> Task:
-        from skysift.geo.counting import count_objects
-
-        project, model, min_score = self.session.project, self.session.model, self.counter.min_score
-
-        def job(progress: Progress) -> None:
-            write_count(
-                project, count_objects(project, min_score, model=model, progress=progress), path, progress=progress
-            )
-
-        task, offer = (
-            self.session.run("Exporting", job),
-            ("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path))),
-        )
-        task.finished.connect(lambda _: self.session.tell(f"Wrote {path}", "good", offer))
-        return task
 
 
 def _same_objects(before: "Scene", indices: list[int], after: "Scene") -> list[int]:

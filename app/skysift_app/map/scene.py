@@ -1,6 +1,6 @@
 """A count, made ready to draw. Slow to import and to run, so it is used only off the main thread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -17,6 +17,8 @@ from skysift.geo.statement import Statement, state
 from skysift.models.card import Model
 from skysift.store.project import Project
 from skysift_app.map.layers import PX_PER_M
+
+ELSEWHERE = "No photo of this flight lies in the chosen area. Edit > Clear area counts everywhere again."
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,10 +55,13 @@ def _scene(count: Count, counted: FlightCount) -> Scene:
         "not_examined": [coverage.not_examined],
         "area": [counted.area] if counted.area else [],
     }
+    said = state(count, counted)
+    if counted.area and not shapely.intersects(shapes["footprints"], counted.area).any():
+        said = replace(said, cautions=[ELSEWHERE, *said.cautions])
     return Scene(
         count,
         counted,
-        state(count, counted),
+        said,
         bounds and bounds.grown(max(bounds.width // 30, bounds.height // 30, 30)),
         counted.objects.ground_m * PX_PER_M,
         cameras_m[: 0 if counted.flight.images[0].camera.transform else None] * PX_PER_M,

@@ -1,16 +1,14 @@
-"""The map itself, and the tool that draws an area on it."""
+"""The map itself."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtGui import QMouseEvent
 
 from skysift.core.arrays import Floats
 from skysift_app.canvas.view import Tool, View
-from skysift_app.canvas.viewport import Viewport
-from skysift_app.map.layers import AREA, Furniture, SceneLayer, hairline, polygon
+from skysift_app.map.layers import Furniture, SceneLayer
 from skysift_app.map.photos import PhotoLayer
 from skysift_app.shell.session import Session
 
@@ -19,34 +17,6 @@ if TYPE_CHECKING:
 
 REACH, PAN_STEP = 12, 80
 ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
-
-
-class AreaTool(Tool):
-    """A click adds a corner. A click on the first or the last corner closes the area."""
-
-    def __init__(self, view: View, close: Callable[[], None]) -> None:
-        self._view, self._close, self._pointer_px = view, close, list[Floats]()
-        self.corners_px = list[Floats]()
-
-    def press(self, point_px: Floats, modifiers: Qt.KeyboardModifier) -> None:
-        ends = (*self.corners_px[:1], *self.corners_px[-1:])
-        if not any(np.linalg.norm(end - point_px) * self._view.viewport.zoom < REACH for end in ends):
-            self.corners_px.append(point_px)
-        elif len(self.corners_px) > 2:
-            self._close()
-
-    def move(self, point_px: Floats) -> None:
-        self._pointer_px = [point_px]
-        self._view.update()
-
-    def paint(self, painter: QPainter, viewport: Viewport) -> None:
-        if self.corners_px:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(hairline(AREA, 2))
-            painter.setBrush(QColor(f"#30{AREA[1:]}"))
-            painter.drawPolygon(polygon(viewport.to_screen(self.corners_px + self._pointer_px)))
-            painter.setPen(hairline("white", 7))
-            painter.drawPoints(polygon(viewport.to_screen(self.corners_px)))
 
 
 class MapView(View):

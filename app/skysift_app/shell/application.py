@@ -31,7 +31,8 @@ def create_application() -> QApplication:
     application.setDesktopFileName("skysift")
     application.setWindowIcon(QIcon(str(ICON)))
     application.setStyle("Fusion")
-    theme.apply(str(settings().value("theme", "dark")))
+    theme.set_colours(str(settings().value("theme", "dark")))
+    application.setStyleSheet(theme.style_sheet())
     return application
 
 

@@ -1,10 +1,11 @@
 """The window: it opens and closes projects, and routes actions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QWidget
 
@@ -12,7 +13,7 @@ from skysift.core.environment import projects_folder
 from skysift.core.errors import DamagedProjectError
 from skysift.core.progress import Notice, Progress
 from skysift.imagery.reader import PHOTO_SUFFIXES, RASTER_SUFFIXES
-from skysift.jobs.worker import Failed, Outcome
+from skysift.jobs.worker import Failed
 from skysift.store.opening import first_imagery, folder_kept_for, open_or_start
 from skysift.store.project import Project, is_project, restore_backup
 from skysift_app.shell import theme
@@ -20,8 +21,10 @@ from skysift_app.shell.action import Action
 from skysift_app.shell.actions import PAGES, WINDOW_ACTIONS
 from skysift_app.shell.banner import Banner
 from skysift_app.shell.commands import Commands
+from skysift_app.shell.files import file_filter
 from skysift_app.shell.keys_dialog import KeysDialog
 from skysift_app.shell.loading import load
+from skysift_app.shell.pauses import in_turns
 from skysift_app.shell.session import Message, Session
 from skysift_app.shell.settings import remember_project, settings
 from skysift_app.shell.status import JobStatus
@@ -105,11 +108,11 @@ class MainWindow(QMainWindow):
             self.setEnabled(False)
             task = self._opening = ThreadTask("", prepare)
             task.heard.connect(self._hear_opening)
-            task.finished.connect(lambda opened: then(self._show_project(*opened)))
+            task.finished.connect(lambda opened: in_turns(self, self._show_project(opened, then)))
             task.start()
 
     def _hear_opening(self, event: object) -> None:
-        if isinstance(event, Outcome):
+        if isinstance(event, Failed):
             self.setEnabled(True)
             self.status.clear()
         if isinstance(event, Failed) and isinstance(error := event.error, DamagedProjectError):
@@ -122,20 +125,28 @@ class MainWindow(QMainWindow):
         if self.workspace and paths:
             self.workspace.exchange.take(paths)
 
-    def _show_project(self, project: Project, imagery: list[Path]) -> Session:
-        session = Session(project)
-        session.told.connect(self.banner.post)
-        self.workspace, self.jobs = Workspace(session, self.commands, adding=bool(imagery)), JobStatus(session)
-        self.workspace.status_changed.connect(self.status.setText)
-        self.statusBar().addPermanentWidget(self.jobs)
-        self._set_body(self.workspace, f"{project.name} - Skysift")
-        if imagery:
-            workspace = self.workspace
-            adding = session.add_imagery(imagery, skip_removed=True)
-            adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
-        self.workspace.show_page("label")
+    def _show_project(self, opened: Opened, then: Callable[[Session], object]) -> Iterator[None]:
+        project, imagery = opened
+        try:
+            session = Session(project)
+            session.told.connect(self.banner.post)
+            workspace = Workspace(session, self.commands, adding=bool(imagery))
+            if imagery:
+                adding = session.add_imagery(imagery, skip_removed=True)
+                adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
+            workspace.status_changed.connect(self.status.setText)
+            self.jobs = JobStatus(session)
+            self.statusBar().addPermanentWidget(self.jobs)
+            yield
+            workspace.show_page("label")
+            yield
+        finally:
+            self.setEnabled(True)
+        self.workspace = workspace
+        self._set_body(workspace, f"{project.name} - Skysift")
+        workspace.page.main_view().setFocus()
         remember_project(project.folder)
-        return session
+        then(session)
 
     def open_demo(self) -> None:
         self._open(
@@ -161,8 +172,7 @@ class MainWindow(QMainWindow):
             self.open_path(Path(chosen))
 
     def choose_image(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in sorted(PHOTO_SUFFIXES | RASTER_SUFFIXES))
-        kinds = f"Images ({patterns} {patterns.upper()});;All files (*)"
+        kinds = file_filter("Images", PHOTO_SUFFIXES | RASTER_SUFFIXES)
         if chosen := QFileDialog.getOpenFileName(self, "Open an image or an orthomosaic", filter=kinds)[0]:
             self.open_path(Path(chosen))
 
@@ -181,7 +191,9 @@ class MainWindow(QMainWindow):
     def switch_theme(self) -> None:
         name = "light" if theme.current() is theme.THEMES["dark"] else "dark"
         settings().setValue("theme", name)
-        theme.apply(name)
+        theme.set_colours(name)
+        # Replacing the application's own sheet would restyle each widget once for every ancestor that it has.
+        QTimer.singleShot(1, self, lambda: self.setStyleSheet(theme.style_sheet()))
 
     def show_keys(self) -> None:
         KeysDialog(self, self.commands).show()

@@ -1,7 +1,16 @@
-"""Keeping Python's own pauses shorter than an operator notices."""
+"""Keeping the main thread's pauses shorter than an operator notices."""
 
 import gc
 import sys
+from collections.abc import Iterator
+
+from PySide6.QtCore import QObject, QTimer
+
+
+def in_turns(owner: QObject, steps: Iterator[None]) -> None:
+    """Run a generator on the main thread, letting the event loop turn at each `yield`. It ends with its owner."""
+    for _ in steps:
+        return QTimer.singleShot(1, owner, lambda: in_turns(owner, steps))
 
 
 def shorten_pauses() -> None:

@@ -1,10 +1,13 @@
 """The status bar's account of running jobs."""
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skysift_app.shell.session import Session
 from skysift_app.shell.tasks import Task
 from skysift_app.shell.widgets import button, duration, row, text
+
+REFRESH_MS = 30
 
 
 def _describe(task: Task) -> str:
@@ -22,10 +25,13 @@ class JobStatus(QWidget):
         self.words, self.backend, self._bar = text(), text(), QProgressBar()
         self._bar.setFixedWidth(120)
         self._bar.setTextVisible(False)
-        self.cancel = button("Cancel", lambda: self._shown()[-1].cancel())
+        self.cancel = button("Cancel", self._cancel)
         self.resume = button("Resume detection", lambda: session.detection.start())
         self.setLayout(row(self.words, self._bar, self.cancel, self.resume, self.backend))
-        session.tasks_changed.connect(self._refresh)
+        # A progress bar paints the window there and then, in the middle of whatever started the job.
+        self._soon = QTimer(self, singleShot=True, interval=REFRESH_MS)
+        self._soon.timeout.connect(self._refresh)
+        session.tasks_changed.connect(self._refresh_soon)
         session.backend_chosen.connect(lambda name: self.backend.setText(f"Detector: {name}"))
         self._refresh()
 
@@ -33,6 +39,14 @@ class JobStatus(QWidget):
         detection = self._session.detection
         busy = [detection] if detection.progressed and not detection.stopped else []
         return busy + [task for task in self._session.tasks if task.title and task is not detection]
+
+    def _cancel(self) -> None:
+        if tasks := self._shown():
+            tasks[-1].cancel()
+
+    def _refresh_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
 
     def _refresh(self) -> None:
         tasks = self._shown()

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from string import Template
-from typing import cast
 
 import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
@@ -54,7 +53,7 @@ def current() -> Theme:
     return THEMES["light" if QApplication.palette().window().color().lightness() > 128 else "dark"]
 
 
-def apply(name: str) -> None:
+def set_colours(name: str) -> None:
     colours, palette = asdict(THEMES[name]), QPalette(QColor(THEMES[name].raised), QColor(THEMES[name].window))
     for role, colour in ROLES.items():
         palette.setColor(role, QColor(colours[colour]))
@@ -62,10 +61,12 @@ def apply(name: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colours["muted"]))
     for ink, colour in colours.items():
         _INKS[ink].setRgb(QColor(colour).rgb())
-    application = cast(QApplication, QApplication.instance())
-    application.setPalette(palette)
+    QApplication.setPalette(palette)
+
+
+def style_sheet() -> str:
     sheet = Template((FOLDER / "theme.qss").read_text("utf-8"))
-    application.setStyleSheet(sheet.substitute(colours, icons=(FOLDER / "icons").as_posix()))
+    return sheet.substitute(asdict(current()), icons=(FOLDER / "icons").as_posix())
 
 
 def swatch(colour: str) -> QIcon:

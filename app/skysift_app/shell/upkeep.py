@@ -5,9 +5,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from skysift.core.wording import some
 from skysift.imagery.fingerprint import CHANGED
 from skysift.store import backups, relinking
-from skysift.store.intake import copy_from_cards
+from skysift.store.card_copies import copy_from_cards
 from skysift_app.shell.session import Session
 
 SETTLING_MS = 2000
@@ -59,7 +60,7 @@ class Upkeep(QObject):
             "Reading photos", lambda progress: relinking.accept_changed(self._project, progress=progress)
         )
         task.finished.connect(
-            lambda count: self._session.tell(f"Took {count:,} photos. Any of another size stay refused.", "good")
+            lambda count: self._session.tell(f"Took {some(count, 'photo')}. Any of another size stay refused.", "good")
         )
 
     def choose_folder(self) -> None:
@@ -73,6 +74,9 @@ class Upkeep(QObject):
         task.finished.connect(self._relinked)
 
     def _relinked(self, counts: tuple[int, int]) -> None:
-        self._session.tell(
-            "Found {:,} photos; {:,} are still missing.".format(*counts), "warning" if counts[1] else "good"
-        )
+        found, missing = counts
+        if missing:
+            words = f"Found {some(found, 'photo')} in that folder. Still missing: {missing:,}."
+            self._session.tell(words, offer=("Try another folder…", self.choose_folder))
+        else:
+            self._session.tell(f"Found {some(found, 'photo')}. " * bool(found) + "No photo is missing.", "good")

@@ -1,6 +1,6 @@
 """A run's curves, with earlier runs laid over."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skysift.training.events import Point
 from skysift_app.shell import theme
+from skysift_app.shell.pauses import in_turns
 from skysift_app.shell.plots import Plot
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
@@ -30,11 +31,15 @@ class Curves(QWidget):
         super().__init__()
         self.points: list[Point] = []
         self.plots, self.lines = dict[str, Plot](), dict[str, pg.PlotDataItem]()
-        self._overlays: Sequence[tuple[str, Sequence[Point]]] = ()
+        self._overlays: Sequence[tuple[str, Sequence[Point]]] = []
         self._latest = {title: text("", "heading") for title in PLOTS}
+        in_turns(self, self._add_plots())
+
+    def _add_plots(self) -> Iterator[None]:
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         for place, title in enumerate(PLOTS):
+            yield
             plot = self.plots[title] = Plot()
             plot.getAxis("left").setWidth(AXIS_PX)
             plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{v // 60:.0f}:{v % 60:02.0f}" for v in values]
@@ -43,7 +48,8 @@ class Curves(QWidget):
             )
             grid.addWidget(frame(card, "card"), *divmod(place, COLUMNS))
             grid.setColumnStretch(place % COLUMNS, 1)
-        self._redraw()
+            self._add_lines(title)
+        self._update()
 
     def show_points(self, points: Sequence[Point]) -> None:
         self.points = list(points)
@@ -55,8 +61,9 @@ class Curves(QWidget):
 
     def lay_over(self, runs: Sequence[tuple[str, Sequence[Point]]]) -> None:
         """Other runs' points, each after the colour to draw them in."""
-        self._overlays = runs
-        self._redraw()
+        if runs != self._overlays:
+            self._overlays = runs
+            self._redraw()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -66,18 +73,22 @@ class Curves(QWidget):
     def _redraw(self) -> None:
         for title, plot in self.plots.items():
             plot.clear()
-            for place, name in enumerate(PLOTS[title]):
-                for colour, points in self._overlays:
-                    _line(plot, name, colour, place).setData(*_series(points, name))
-                self.lines[name] = _line(plot, name, theme.current().accent, place)
+            self._add_lines(title)
         self._update()
+
+    def _add_lines(self, title: str) -> None:
+        for place, name in enumerate(PLOTS[title]):
+            for colour, points in self._overlays:
+                _line(self.plots[title], name, colour, place).setData(*_series(points, name))
+            self.lines[name] = _line(self.plots[title], name, theme.current().accent, place)
 
     def _update(self) -> None:
         every = [*self.points, *(point for _, points in self._overlays for point in points)]
-        for title, names in PLOTS.items():
-            self.plots[title].setXRange(0, max((point.seconds for point in every), default=60))
+        for title, plot in self.plots.items():
+            names = PLOTS[title]
+            plot.setXRange(0, max((point.seconds for point in every), default=60))
             if names[0] in FROM_ZERO:
-                self.plots[title].setYRange(0, max(_series(every, names[0])[1], default=0) or 1)
+                plot.setYRange(0, max(_series(every, names[0])[1], default=0) or 1)
             latest = []
             for name in names:
                 seconds, values = _series(self.points, name)

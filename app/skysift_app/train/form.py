@@ -45,6 +45,7 @@ class RunForm(QWidget):
         self._session = session
         self._models: dict[str, Model] = {}
         self._architectures: dict[str, Architecture] = {}
+        self._start_is_chosen = False
         self.times, self.minutes = QButtonGroup(self), QDoubleSpinBox(minimum=0.1, maximum=10_000, decimals=1, value=30)
         self.minutes.setSuffix(" minutes")
         for title, minutes in TIMES.items():
@@ -60,15 +61,15 @@ class RunForm(QWidget):
             text("", "muted", wrap=True),
         )
         self.candidates.setFixedHeight(8 * CANDIDATE_PX + 4)
-        browse = button("File…", self._choose_model)
-        browse.setToolTip("Start from a YOLO11 .pt file of your own")
+        self.model_file = button("File…", self._choose_model)
+        self.model_file.setToolTip("Start from a YOLO11 .pt file of your own")
         self.setLayout(
             column(
                 text("For how long", "heading"),
                 row(*self.times.buttons(), spacing=4),
                 self.minutes,
                 text("Starting from", "heading"),
-                row(self.start, browse, grow=self.start),
+                row(self.start, self.model_file, grow=self.start),
                 self.terms,
                 text("Architecture", "heading"),
                 self.architecture,
@@ -79,6 +80,7 @@ class RunForm(QWidget):
             )
         )
         self.start.currentIndexChanged.connect(self._refresh)
+        self.start.activated.connect(lambda: self._choose_start(self.start.value))
         self.architecture.currentIndexChanged.connect(self._follow_architecture)
         self.candidates.currentItemChanged.connect(self._refresh)
         self.candidates.itemChanged.connect(self._refresh)
@@ -108,8 +110,8 @@ class RunForm(QWidget):
             "Seed": self.seed,
         }.items():
             fields.addRow(title, field)
-        own = button("Use an architecture file…", self._choose_architecture)
-        self.expert = Fold("Expert", column(self.articles, own, fields))
+        self.architecture_file = button("Use an architecture file…", self._choose_architecture)
+        self.expert = Fold("Expert", column(self.articles, self.architecture_file, fields))
         return self.expert
 
     def settings(self) -> list[Settings]:
@@ -127,28 +129,29 @@ class RunForm(QWidget):
         own = {"name": self.name.text().strip() or None, "architecture": self.architecture.value or None}
         return [common.model_copy(update=own | {"start": self.start.value})]
 
-    def add_model(self, path: Path) -> None:
+    def _choose_model(self) -> None:
         def keep(model: Model) -> None:
+            # Asking for its architecture refuses a model that cannot be trained.
             adding = self._session.run("", lambda _: model.architecture and self._session.project.models.add(model))
             adding.finished.connect(self._session.models_changed)
-            adding.finished.connect(lambda added: self._list_models(added.card.id))
+            adding.finished.connect(lambda added: self._choose_start(added.card.id))
 
-        self._session.spawn("Reading the model", "skysift.models.intake:read_model", path).finished.connect(keep)
-
-    def add_architecture(self, path: Path) -> None:
-        def offer(architecture: Architecture) -> None:
-            self._list_architectures({str(path): architecture})
-            self.architecture.choose(str(path))
-
-        self._session.run("", lambda _: load_architecture(path)).finished.connect(offer)
-
-    def _choose_model(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Start from a model", filter="YOLO11 weights (*.pt)")[0]:
-            self.add_model(Path(path))
+            reading = self._session.spawn("Reading the model", "skysift.models.intake:read_model", Path(path))
+            reading.finished.connect(keep)
+
+    def _choose_start(self, model_id: str) -> None:
+        self._start_is_chosen = True
+        self.start.choose(model_id)
 
     def _choose_architecture(self) -> None:
+        def offer(architecture: Architecture) -> None:
+            self._list_architectures({path: architecture.model_copy(update={"expert": False})})
+            self.several.setChecked(False)
+            self.architecture.choose(path)
+
         if path := QFileDialog.getOpenFileName(self, "Use an architecture", filter="YAML (*.yaml *.yml)")[0]:
-            self.add_architecture(Path(path))
+            self._session.run("", lambda _: load_architecture(Path(path))).finished.connect(offer)
 
     def _ticked(self) -> list[str]:
         items = map(self.candidates.item, range(self.candidates.count()))
@@ -178,7 +181,9 @@ class RunForm(QWidget):
     def _follow_architecture(self) -> None:
         chosen = self._architectures.get(self.architecture.value)
         start = (chosen.starts_from or FROM_NOTHING) if chosen else usual_start(self._session.project).card.id
-        self.start.choose(start)
+        if start == FROM_NOTHING or not self._start_is_chosen:
+            self._start_is_chosen = False
+            self.start.choose(start)
         self._refresh()
 
     def _refresh(self) -> None:

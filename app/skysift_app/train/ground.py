@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift.core.wording import some
 from skysift_app.shell.theme import swatch
-from skysift_app.shell.widgets import RIGHT, column, table, text
+from skysift_app.shell.widgets import RIGHT, STRETCH, column, table, text
 
 if TYPE_CHECKING:
     from skysift.training.readiness import Readiness
@@ -24,7 +24,7 @@ class GroundPanel(QWidget):
             self.table.headerItem().setTextAlignment(place, RIGHT)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         heading = text("What it will learn from", "heading")
-        self.setLayout(column(heading, self.summary, self.table, self.obstacle, self.warnings, spacing=6))
+        self.setLayout(column(heading, self.summary, self.table, self.obstacle, self.warnings, STRETCH, spacing=6))
         for widget in (self.table, self.obstacle, self.warnings):
             widget.hide()
 
