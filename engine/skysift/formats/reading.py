@@ -207,9 +207,3 @@ def _unlabelled_images(
             images.append(LabelledImage(facts, Boxes.of(), None if others else split, done))
             reading.notes.add(f"Photos with no label file, taken as {'empty' if done else 'not done'}")
     return images
-
-
-def format_at(path: Path, *, progress: Progress | None = None) -> LabelFormat | None:
-    from skysift.formats.noticing import labels_with
-
-    return found[0] if not is_image(path) and (found := labels_with(path, progress=progress)) else None
