@@ -74,6 +74,14 @@ def test_moving_an_accepted_label_away_does_not_bring_its_suggestion_back(projec
     assert project.labels.rejections_by_image([image])[image].xyxy.tolist() == [list(BOX)]
 
 
+def test_a_suggestion_accepted_and_moved_in_one_step_does_not_come_back(project, model):
+    [image] = add_noise_photos(project)
+    ids = suggest(project, model, image, (BOX, "car")).ids
+    with project.edit("Drag"):
+        project.labels.reshape(project.suggestions.accept(ids), FAR_BOX)
+    assert len(project.suggestions.on(image, model.card.id)) == 0
+
+
 def test_adjusting_an_accepted_label_a_little_rejects_nothing(project, model):
     [image] = add_noise_photos(project)
     project.labels.reshape(project.suggestions.accept(suggest(project, model, image, (BOX, "car")).ids), np.add(BOX, 2))

@@ -10,7 +10,7 @@ from skysift.core.errors import InputError
 from skysift.core.window import Window
 from skysift.store.database import Database
 from skysift.store.schema.labelling import labels, rejections
-from skysift.store.settling import uncovered
+from skysift.store.settling import covered_in, decided
 from skysift.store.sql import among, corner_columns, insert_columns, touching, xyxy_of
 
 _CLASS_ID = func.coalesce(labels.c.class_id, IGNORE)
@@ -81,12 +81,14 @@ class Labels:
         wanted = dict(zip(np.ravel(ids).tolist(), _checked(xyxy), strict=True))
         with self._database.editing("Move or resize") as connection:
             old = self._database.fetch(_LABELS.where(among(labels.c.id, ids), labels.c.proposed_by.is_not(None)))
+            moved = by_image(old[:, 7].astype(int), _boxes(old)).items()
+            behind = {id_: covered_in(connection, id_, Window.around(boxes.xyxy)) for id_, boxes in moved}
             rows = [(*corners.tolist(), id_) for id_, corners in wanted.items()]
             if rows:
                 connection.exec_driver_sql("UPDATE labels SET x1 = ?, y1 = ?, x2 = ?, y2 = ? WHERE id = ?", rows)
             # The suggestion behind a label must not show again, whether the label leaves it in one step or many.
-            for image_id, boxes in by_image(old[:, 7].astype(int), _boxes(old)).items():
-                left = uncovered(connection, image_id, Window.around(boxes.xyxy))
+            for image_id, found in behind.items():
+                left = found[~decided(connection, image_id, found)]
                 insert_columns(
                     connection, rejections, **corner_columns(left.xyxy), image_id=image_id, class_id=left.class_ids
                 )

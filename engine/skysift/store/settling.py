@@ -54,11 +54,10 @@ def _within_reach(table: Table, area: Window) -> ColumnElement[bool]:
     return and_(touching(table, area), table.c.x1 >= area.x1 - area.width)
 
 
-def uncovered(connection: Connection, image_id: int, area: Window) -> Boxes:
-    """The suggestions that an edit under way would bring back by taking boxes out of the area."""
-    found, was_decided = _concerned(connection, image_id, area)
-    found = found[was_decided & (found.class_ids > 0)]
-    return found[~decided(connection, image_id, found)]
+def covered_in(connection: Connection, image_id: int, area: Window) -> Boxes:
+    """The suggestions that are covered there now. Within an edit, the stored flags lag behind."""
+    found, _ = _concerned(connection, image_id, area)
+    return found[(found.class_ids > 0) & decided(connection, image_id, found)]
 
 
 def settle(connection: Connection, image_id: int, area: Window | None) -> None:
