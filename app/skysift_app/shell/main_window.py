@@ -131,9 +131,6 @@ class MainWindow(QMainWindow):
             session = Session(project)
             session.told.connect(self.banner.post)
             workspace = Workspace(session, self.commands, adding=bool(imagery))
-            if imagery:
-                adding = session.add_imagery(imagery, skip_removed=True)
-                adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
             workspace.status_changed.connect(self.status.setText)
             self.jobs = JobStatus(session)
             self.statusBar().addPermanentWidget(self.jobs)
@@ -145,6 +142,9 @@ class MainWindow(QMainWindow):
         self.workspace = workspace
         self._set_body(workspace, f"{project.name} - Skysift")
         workspace.page.main_view().setFocus()
+        if imagery:
+            adding = session.add_imagery(imagery, skip_removed=True)
+            adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
         remember_project(project.folder)
         then(session)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer
 
+from skysift.jobs.worker import Worker
+
 
 def in_turns(owner: QObject, steps: Iterator[None]) -> None:
     """Run a generator on the main thread, letting the event loop turn at each `yield`. It ends with its owner."""
@@ -16,6 +18,7 @@ def in_turns(owner: QObject, steps: Iterator[None]) -> None:
 def shorten_pauses() -> None:
     # A frame lets go of the GIL hundreds of times, and each time waits this long for a busy thread to hand it back.
     sys.setswitchinterval(0.0001)
+    Worker.niceness = 5  # a detector keeps every core busy
     modules = 0
 
     def set_libraries_aside(phase: str, _: object) -> None:

@@ -18,7 +18,7 @@ from skysift_app.shell.tasks import ProcessTask
 if TYPE_CHECKING:
     from skysift.training.launch import Job
 
-LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5)
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 
 
 class Runner(QObject):

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -61,11 +62,14 @@ class Worker:
     thread with each event that the function emits, and last with exactly one Outcome.
     """
 
+    niceness = 0
+    """How far every worker gives way to this process. Windows favours the process in front by itself."""
+
     def __init__(self, function: str, *arguments: object, listener: Callable[[object], None]) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._listener, self._cancelled, self._send_lock = listener, False, threading.Lock()
-        self.process = context.Process(target=_serve, args=(far_end, function), name=function)
+        self.process = context.Process(target=_serve, args=(far_end, function, self.niceness), name=function)
         self.process.start()
         far_end.close()
         atexit.register(self.process.kill)
@@ -106,8 +110,10 @@ class Worker:
             self._listener(outcome or (Stopped() if self._cancelled else crash))
 
 
-def _serve(pipe: Connection, function: str) -> None:
+def _serve(pipe: Connection, function: str, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    if sys.platform != "win32":
+        os.nice(niceness)
     lock = threading.Lock()
 
     def emit(event: object) -> None:
