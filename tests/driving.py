@@ -24,8 +24,14 @@ def open_page(window, path, page_id="label"):
     until(lambda: window.workspace or window.banner.messages)
     assert window.workspace, window.banner.messages
     window.workspace.show_page(page_id)
-    until(lambda: page_id in window.workspace.pages)
+    wait_for_page(window, page_id)
     QApplication.processEvents()
+    return window.workspace.page
+
+
+def wait_for_page(window, page_id):
+    """A page's first showing takes a few turns of the event loop."""
+    until(lambda: window.workspace.page is window.workspace.pages.get(page_id))
     return window.workspace.page
 
 

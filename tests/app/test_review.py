@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
-from driving import LEFT, NO_MODIFIER, WAIT_MS, click, drag, on_screen, open_page, press, push
+from driving import LEFT, NO_MODIFIER, WAIT_MS, click, drag, on_screen, open_page, press, push, wait_for_page
 from labelling import open_label_page, suggest
 from skysift.assist import sam_files
 from skysift.assist.similar import similar_id
@@ -254,7 +254,7 @@ def test_click_to_box_then_find_similar_and_group_by_likeness(window, qtbot, pro
     assert page.view.tool is page.tool
 
     press(window, "Esc", "F")
-    review = window.workspace.page
+    review = wait_for_page(window, "review")
     settle(review, qtbot)
     deck = review.dealer.tally.deck
     for row in review.sheet.rows[:10]:

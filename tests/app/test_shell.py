@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from driving import LEFT, NO_MODIFIER, WAIT_MS, answer_file_dialog, open_page, press, push, until
+from driving import LEFT, NO_MODIFIER, WAIT_MS, answer_file_dialog, open_page, press, push, until, wait_for_page
 from skysift.core.boxes import Boxes
 from skysift.core.environment import projects_folder
 from skysift.jobs.worker import Finished
@@ -31,6 +31,7 @@ def test_every_action_names_a_method_and_no_key_has_two_meanings(window, tmp_pat
     open_page(window, labelled_project(tmp_path))
     for entry in PAGES:
         window.workspace.show_page(entry.id)
+        wait_for_page(window, entry.id)
         assert all(callable(attrgetter(action.run)(window.workspace.page)) for action in entry.actions)
         keys = [QKeySequence(key).toString() for action in (*WINDOW_ACTIONS, *entry.actions) for key in action.keys]
         assert "" not in keys and len(keys) == len(set(keys))
@@ -138,7 +139,8 @@ def test_page_that_is_still_loading_gives_way_to_a_later_choice(window, tmp_path
     workspace.show_page("review")
     assert list(workspace.pages) == ["label"]
     until(lambda: workspace.session.tasks == [workspace.session.detection])
-    assert list(workspace.pages) == ["label", "review"] and workspace.page is workspace.pages["review"]
+    wait_for_page(window, "review")
+    assert list(workspace.pages) == ["label", "review"]
 
 
 def test_only_the_latest_task_is_heard_even_when_an_earlier_one_ends_last(window, tmp_path):
@@ -203,6 +205,7 @@ def test_label_page_has_its_status_back_after_another_page(window, qtbot, tmp_pa
     until(lambda: page.filmstrip.index.complete)
     for page_id in ("train", "label"):
         window.workspace.show_page(page_id)
+        wait_for_page(window, page_id)
     assert window.status.text().startswith("0 of 2 done")
 
 
@@ -219,7 +222,7 @@ def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):
     open_page(window, labelled_project(tmp_path))
     for entry in PAGES:
         window.workspace.show_page(entry.id)
-        QApplication.processEvents()
+        wait_for_page(window, entry.id)
     press(window, "Ctrl+W")
     assert window.workspace is None
     qtbot.waitUntil(lambda: set(threading.enumerate()) <= before, timeout=20_000)

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 from PySide6.QtTest import QTest
 
-from driving import on_screen, open_page, press
+from driving import on_screen, open_page, press, wait_for_page
 from labelling import suggest
 from scale_fixtures import picture, scattered, survey, write_copies
 from scale_measures import full_screen, p95, rest, timed, wait
@@ -43,7 +43,7 @@ def lasting(condition):
 def review(window, folder):
     label = open_page(window, folder / "project")
     wait(lambda: label.filmstrip.index.complete)
-    yield "opening the page", f"{timed(press, window, 'Ctrl+2'):.0f} ms"
+    yield "opening the page", f"{timed(lambda: (press(window, 'Ctrl+2'), wait_for_page(window, 'review'))):.0f} ms"
     page = window.workspace.page
     grid = page.sheet.grid
 

@@ -49,7 +49,7 @@ class Operator:
 
     def review(self):
         self.press("Ctrl+2")
-        page = self.window.workspace.page
+        page = driving.wait_for_page(self.window, "review")
         sheet, grid = page.sheet, page.sheet.grid
         while True:
             wait_until(lambda: not page.busy and not (len(sheet.undecided) and grid.loading))

@@ -84,7 +84,15 @@ def looking(folder):
         yield showing(window, "map", lambda: workspace.page.scenes and idle())
         yield step("  count again", window.commands["map.count"].trigger, lambda: workspace.page.counter.is_current)
         yield step("  next object", window.commands["map.next"].trigger)
-        for action_id in ("map.flight", "file.report", "file.folder", "file.export", "file.restore", "help.keys"):
+        for action_id in (
+            "map.import",
+            "map.flight",
+            "file.report",
+            "file.folder",
+            "file.export",
+            "file.restore",
+            "help.keys",
+        ):
             yield dialog(window, window.commands[action_id].text(), window.commands[action_id].trigger)
         for name in ("light", "dark"):
             yield step(f"{name} theme", window.commands["view.theme"].trigger)

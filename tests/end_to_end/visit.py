@@ -21,7 +21,7 @@ def whole_loop(window, folder):
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication, QLabel
 
-    from driving import click, drag, press, push
+    from driving import click, drag, press, push, wait_for_page
     from skysift.core.boxes import Occlusion
 
     window.open_path(folder / "flight")
@@ -62,7 +62,7 @@ def whole_loop(window, folder):
     until(lambda: len(project.ground.done_ids()) == 5)
 
     press(window, "Ctrl+4")
-    until(lambda: "train" in workspace.pages)
+    wait_for_page(window, "train")
     page = workspace.page
     push(page.form.times.button(0))
     page.form.minutes.selectAll()
@@ -74,7 +74,7 @@ def whole_loop(window, folder):
     assert project.models.all()[-1].card.parent == "yolo11n-saa-p2"
 
     push(page.monitor.outcome.compare)
-    until(lambda: "compare" in workspace.pages)
+    wait_for_page(window, "compare")
     page = workspace.page
     until(lambda: page.comparer.result and page.tab and page.tab.isVisible())
     for evaluation in page.comparer.result.evaluations:
@@ -93,9 +93,10 @@ def whole_loop(window, folder):
         until((folder / name).exists)
 
     press(window, "Ctrl+2")
-    until(lambda: "review" in workspace.pages)
+    wait_for_page(window, "review")
     press(window, "Ctrl+3")
-    until(lambda: "map" in workspace.pages and workspace.page.scenes)
+    page = wait_for_page(window, "map")
+    until(lambda: page.scenes)
     print(json.dumps({"labels": sum(project.labels.count_by_class().values()), "modules": list(sys.modules)}))
 
 

@@ -135,6 +135,8 @@ class MainWindow(QMainWindow):
             self.jobs = JobStatus(session)
             self.statusBar().addPermanentWidget(self.jobs)
             yield
+            workspace.build(PAGES[0], load(PAGES[0].factory))
+            yield
             workspace.show_page("label")
             yield
         finally:
@@ -147,6 +149,7 @@ class MainWindow(QMainWindow):
             adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
         remember_project(project.folder)
         then(session)
+        yield  # for it to be painted
 
     def open_demo(self) -> None:
         self._open(

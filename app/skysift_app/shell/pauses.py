@@ -2,17 +2,30 @@
 
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer
 
 from skysift.jobs.worker import Worker
 
+LONGEST_HOLD_S = 0.5
+_no_turns = threading.Event()
+_no_turns.set()
+
 
 def in_turns(owner: QObject, steps: Iterator[None]) -> None:
     """Run a generator on the main thread, letting the event loop turn at each `yield`. It ends with its owner."""
+    _no_turns.clear()
     for _ in steps:
         return QTimer.singleShot(1, owner, lambda: in_turns(owner, steps))
+    _no_turns.set()
+
+
+def wait_for_turns() -> None:
+    """Hold back a new thread while `in_turns` is at work, since a busy one halves the main thread's speed."""
+    if not _no_turns.wait(LONGEST_HOLD_S):
+        _no_turns.set()  # the generator failed, or its owner has gone
 
 
 def shorten_pauses() -> None:

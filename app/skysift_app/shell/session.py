@@ -77,8 +77,8 @@ class Session(QObject):
         if "images" in change.tables:
             self.show_image(self.image.id if self.image else None)
         # Other classes can call for another scale, and so for searching again.
-        if change.tables & {"images", "classes", "class_links"} and not self.detection.stopped:
-            self.detection.start()
+        if change.tables & {"images", "classes", "class_links"}:
+            self._go_on_detecting()
         self.changed.emit(change)
 
     def show_image(self, image_id: int | None) -> None:
@@ -107,12 +107,16 @@ class Session(QObject):
 
     def _start_model(self, model: Model) -> None:
         self.model, self.min_score = model, self.project.threshold(model)
-        self.run("", lambda _: self.project.classes.link(model.card))
         self.detection = self._watch(DetectionTask(self.project, model))
         self.detection.backend_chosen.connect(self.backend_chosen)
         if self.image:
             self.detection.queue.show(self.image.id)
-        self._start(self.detection)
+        self.tasks.append(self.detection)
+        self.run("", lambda _: self.project.classes.link(model.card)).finished.connect(self._go_on_detecting)
+
+    def _go_on_detecting(self) -> None:
+        if not self.detection.stopped:
+            self.detection.start()
 
     def set_min_score(self, score: float, *, keep: bool = True) -> None:
         self.min_score = score

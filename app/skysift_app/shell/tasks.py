@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from skysift.core.progress import Progress, Progressed
 from skysift.jobs.worker import Failed, Finished, Outcome, Worker, outcome_of
+from skysift_app.shell.pauses import wait_for_turns
 
 
 class Task(QObject):
@@ -66,19 +67,15 @@ class ThreadTask(Task):
 
     def start(self) -> None:
         self.running, self._progress = True, Progress(self._relayed.emit)
-        # It would slow the main thread down to half, in the turn in which that builds the page that started it.
-        self._turn_over = threading.Event()
-        QTimer.singleShot(0, self._turn_over.set)
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
     def _work(self) -> None:
-        self._turn_over.wait()
+        wait_for_turns()
         self._relayed.emit(outcome_of(lambda: self._job(self._progress)))
 
     def cancel(self) -> None:
         self._progress.cancelled.set()
-        self._turn_over.set()
 
     def wait(self) -> None:
         self._thread.join()

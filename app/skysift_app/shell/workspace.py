@@ -1,6 +1,7 @@
 """The pages of an open project, and the rail that switches between them."""
 
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
@@ -11,6 +12,7 @@ from skysift_app.shell.actions import PAGES, PageEntry
 from skysift_app.shell.commands import Commands
 from skysift_app.shell.loading import load, when_loaded
 from skysift_app.shell.page import Page
+from skysift_app.shell.pauses import in_turns
 from skysift_app.shell.session import Session
 from skysift_app.shell.tasks import Task
 from skysift_app.shell.theme import icon
@@ -58,25 +60,38 @@ class Workspace(QWidget):
         return cast(Page, self._stack.currentWidget())
 
     def show_page(self, page_id: str, request: object = None) -> None:
-        self.rail[page_id].setChecked(True)
-        entry = next(page for page in PAGES if page.id == page_id)
-        when_loaded(self.session, entry.factory, partial(self._show_loaded, entry, request))
+        def build_and_show(factory: type[Page]) -> Iterator[None]:
+            # Another page may be chosen at any pause.
+            if tab.isChecked() and page_id not in self.pages:
+                self.build(entry, factory)
+                yield
+            if tab.isChecked():
+                self._show(page_id, request)
+                yield  # for it to be painted
 
-    def _show_loaded(self, entry: PageEntry, request: object, factory: type[Page]) -> None:
-        if not self.rail[page_id := entry.id].isChecked():
-            return  # another page has been chosen meanwhile
-        if page_id not in self.pages:
-            page = self.pages[page_id] = factory(self.session, self._commands)
-            page.main_view().addActions([self._commands[action.id] for action in entry.actions if action.in_view])
-            page.status_changed.connect(lambda words: self.status_changed.emit(words) if page is self.page else None)
+        tab, entry = self.rail[page_id], next(page for page in PAGES if page.id == page_id)
+        tab.setChecked(True)
+        if page_id in self.pages:
+            self._show(page_id, request)
+        else:
+            when_loaded(self.session, entry.factory, lambda factory: in_turns(self, build_and_show(factory)))
+
+    def build(self, entry: PageEntry, factory: type[Page]) -> None:
+        page = self.pages[entry.id] = factory(self.session, self._commands)
+        page.setParent(self._stack)
+        page.main_view().addActions([self._commands[action.id] for action in entry.actions if action.in_view])
+        page.status_changed.connect(lambda words: self.status_changed.emit(words) if page is self.page else None)
+
+    def _show(self, page_id: str, request: object) -> None:
+        if self._stack.indexOf(page := self.pages[page_id]) < 0:
             self._stack.addWidget(page)
-        if self.pages[page_id] is not self.page:
+        if page is not self.page:
             self.status_changed.emit("")
-        self._stack.setCurrentWidget(self.pages[page_id])
+        self._stack.setCurrentWidget(page)
         self._commands.offer(page_id)
-        self.page.main_view().setFocus()
+        page.main_view().setFocus()
         if request is not None:
-            self.page.receive(request)
+            page.receive(request)
 
     def toggle_focus(self) -> None:
         if self.page.main_view().hasFocus():
