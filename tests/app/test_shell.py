@@ -1,6 +1,8 @@
+import gc
 import shutil
 import sys
 import threading
+import weakref
 from operator import attrgetter
 
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
@@ -215,6 +217,19 @@ def test_theme_switches_and_back(window, qtbot):
         colours = theme.THEMES[name]
         assert theme.current() == colours
         qtbot.waitUntil(lambda raised=colours.raised: window.body.demo.grab().toImage().pixelColor(6, 12) == raised)
+
+
+def test_finished_jobs_and_closed_projects_are_freed(window, qtbot, tmp_path):
+    def is_freed(reference):
+        gc.unfreeze()
+        gc.collect()
+        return reference() is None
+
+    page = weakref.ref(open_page(window, labelled_project(tmp_path)))
+    task, editor = weakref.ref(page().session.run("", lambda _: None)), weakref.ref(page().editor)
+    qtbot.waitUntil(lambda: is_freed(task), timeout=20_000)
+    window.close_project()
+    qtbot.waitUntil(lambda: is_freed(editor), timeout=20_000)
 
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):

@@ -82,6 +82,7 @@ def test_own_weights_stay_chosen_when_an_own_architecture_is(page, qtbot, tmp_pa
 
 def test_try_several_gives_each_the_same_budget_and_opens_compare(window, page, qtbot):
     form, wanted = page.form, []
+    qtbot.waitUntil(lambda: form.architecture.count() > 1, **WAIT)
     assert form.architecture.findText("yolov3-akt") < 0
     push(form.expert.toggle)
     form.articles.click()

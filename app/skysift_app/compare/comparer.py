@@ -28,7 +28,7 @@ class Comparer(QObject):
     changed = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session, self._watched, self._stale = session, False, True
         self.models: list[Model] = []
         self.result: Comparison | None = None

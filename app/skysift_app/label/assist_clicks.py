@@ -21,7 +21,7 @@ class ClickClient(QObject):
     failed = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session = session
         self.network: Model | Path | None = None
         self._serving = Latest()

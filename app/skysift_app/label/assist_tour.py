@@ -18,7 +18,7 @@ class Tour(QObject):
     arrived = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session = session
         self.checking = self.active = False
         self._stops: list[tuple[int, str]] = []

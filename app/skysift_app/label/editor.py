@@ -54,7 +54,7 @@ class Editor(QObject):
     _committed = Signal(object)
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session, self._project = session, session.project
         self._all = self.boxes = self.labels = self.pending = self.selected = Boxes.of()
         self._class_id: int | None = None

@@ -21,7 +21,7 @@ class PhotoIndex(QObject):
     updated = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session = session
         self.rows: Summaries = np.zeros(0, SUMMARY)
         self._stale: Mask = np.zeros(0, bool)

@@ -20,7 +20,7 @@ def _build_overviews(source: Source, progress: Progress) -> None:
 
 class Preparation(QObject):
     def __init__(self, session: Session, view: ImageView) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session, self._view, self._image, self._building = session, view, session.image, set[Source]()
         session.tiles.overviews_wanted.connect(self._build)
         session.image_changed.connect(self._follow_bands)

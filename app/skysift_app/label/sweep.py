@@ -28,7 +28,7 @@ class Sweep(QObject):
     """All of the image's ground is done."""
 
     def __init__(self, session: Session, view: ImageView) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session, self._view = session, view
         self.cells: list[Window] = []
         self.cell: Window | None = None

@@ -23,7 +23,7 @@ class Dealer(QObject):
     outdated = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session, self._order = session, next(iter(ORDERS))
         self.tally: Tally | None = None
         self.loading, self.grouping = Latest(), Latest()

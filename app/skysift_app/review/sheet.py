@@ -33,7 +33,7 @@ class Sheet(QObject):
     said = Signal(str)
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session = session
         self.grid = CropGrid(session, int(str(settings().value("review/side", SIDE))), picking=True)
         self.tally: Tally | None = None

@@ -32,11 +32,14 @@ class DetectionTask(Task):
     def close(self) -> None:
         super().close()
         self.queue.close()
+        self.heard.disconnect()  # it cannot be deleted like other tasks, since its queue may still speak
 
     def _hear(self, event: object) -> None:
+        if not self.running:
+            return
         if isinstance(event, Idle | Failed):
             self.progressed = None
-        if isinstance(event, Failed) and self.running:
+        if isinstance(event, Failed):
             self.stopped = True
             self.heard.emit(event)
             self.failed.emit(event)

@@ -1,5 +1,6 @@
 """The window: it opens and closes projects, and routes actions."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
@@ -164,9 +165,11 @@ class MainWindow(QMainWindow):
                     return False
             session, self.workspace = self.workspace.session, None
             self.jobs.deleteLater()
+            self.jobs = None
             self.banner.clear()
             self._show_welcome()
             self._closing = session.close()
+            session.destroyed.connect(lambda: QTimer.singleShot(0, gc.collect))  # quick, as the libraries are frozen
             self._closing.failed.connect(lambda failure: self.banner.post(Message.of(failure)))
         return True
 

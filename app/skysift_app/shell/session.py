@@ -197,5 +197,7 @@ class Session(QObject):
         for task in tasks:
             task.close()
         self.closing.emit()
+        # With it go the connections and the children that would keep the pages alive.
+        last.ended.connect(self.deleteLater)
         last.start()
         return last

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from skysift.core.progress import Progress, Progressed
-from skysift.jobs.worker import Failed, Finished, Outcome, Worker, outcome_of
+from skysift.jobs.worker import Failed, Finished, Outcome, Stopped, Worker, outcome_of
 from skysift_app.shell.pauses import wait_for_turns
 
 
@@ -45,6 +45,9 @@ class Task(QObject):
         self.cancel()
 
     def _hear(self, event: object) -> None:
+        # Python's collector cannot see what Qt's connections hold, so they would keep the task and its job for good.
+        if isinstance(event, Finished | Stopped):  # a failed task can be retried
+            self.deleteLater()
         if not self.running:
             return
         self.running = not isinstance(event, Outcome)

@@ -32,7 +32,7 @@ class Runner(QObject):
     """The queue is empty. It comes with the ids of the models that it made."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self._session = session
         self.waiting: list[Job] = []
         self.task: ProcessTask | None = None
