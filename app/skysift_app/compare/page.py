@@ -1,6 +1,6 @@
 """The Compare page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,6 +13,7 @@ from skysift_app.compare.tab import Tab
 from skysift_app.shell.files import ask_where, tell_written
 from skysift_app.shell.loading import load, when_loaded
 from skysift_app.shell.page import Page
+from skysift_app.shell.pauses import in_turns
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, EmptyState, button, column, frame, row
 
@@ -69,13 +70,17 @@ class ComparePage(Page):
         return self.tabs.get(self.bar.tabText(self.bar.currentIndex()))
 
     def _open_tab(self) -> None:
-        def build(factory: Any) -> None:
+        def build(factory: Any) -> Iterator[None]:
+            yield  # the page itself may have been built in this turn
             if title not in self.tabs:
-                self.tabs[title] = factory(self)
-                self._stack.addWidget(self.tabs[title])
+                tab = factory(self)
+                yield
+                self._stack.addWidget(self.tabs.setdefault(title, tab))
             self._show()
+            yield  # for it to be painted
 
-        when_loaded(self.session, TABS[title := self.bar.tabText(self.bar.currentIndex())], build)
+        if (title := self.bar.tabText(self.bar.currentIndex())) not in self.tabs:
+            when_loaded(self.session, TABS[title], lambda factory: in_turns(self, build(factory)))
         self._show()
 
     def _show(self) -> None:

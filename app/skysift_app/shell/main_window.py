@@ -138,6 +138,7 @@ class MainWindow(QMainWindow):
             yield
             workspace.build(PAGES[0], load(PAGES[0].factory))
             yield
+            session.show_image(project.setting("image"))
             workspace.show_page("label")
             yield
         finally:

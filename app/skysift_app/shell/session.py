@@ -65,7 +65,6 @@ class Session(QObject):
         self._committed.connect(self._hear, Qt.ConnectionType.QueuedConnection)
         project.database.listeners.append(self._committed.emit)
         self._start_model(project.default_model)
-        self.show_image(project.setting("image"))
 
     def _hear(self, change: Change) -> None:
         if self.closed:

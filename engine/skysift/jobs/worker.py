@@ -69,8 +69,11 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._listener, self._cancelled, self._send_lock = listener, False, threading.Lock()
-        self.process = context.Process(target=_serve, args=(far_end, function, self.niceness), name=function)
+        self.process = context.Process(target=_serve, args=(far_end, function), name=function)
         self.process.start()
+        if sys.platform != "win32" and self.niceness and self.process.pid:
+            with suppress(OSError):  # it may be nicer already
+                os.setpriority(os.PRIO_PROCESS, self.process.pid, self.niceness)
         far_end.close()
         atexit.register(self.process.kill)
         self._arguments_sent = threading.Event()
@@ -110,10 +113,8 @@ class Worker:
             self._listener(outcome or (Stopped() if self._cancelled else crash))
 
 
-def _serve(pipe: Connection, function: str, niceness: int) -> None:
+def _serve(pipe: Connection, function: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    if sys.platform != "win32":
-        os.nice(niceness)
     lock = threading.Lock()
 
     def emit(event: object) -> None:
