@@ -63,7 +63,10 @@ class Boxes:
         return len(self.xyxy)
 
     def __getitem__(self, index: Ints | Mask | slice | list[int]) -> "Boxes":
-        return Boxes(*(getattr(self, field.name)[index] for field in fields(self)))
+        columns = (getattr(self, field.name) for field in fields(self))
+        if isinstance(index, np.ndarray) and index.dtype.kind == "i":  # several times faster on rows of corners
+            return Boxes(*(column.take(index, axis=0) for column in columns))
+        return Boxes(*(column[index] for column in columns))
 
     @property
     def centres_px(self) -> Floats:

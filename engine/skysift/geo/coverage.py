@@ -105,8 +105,11 @@ def measure_coverage(
         complete &= counted or (photo.view is not None and not unreadable)
         late |= evidence.late_classes.get(image.id, frozenset())
     extent = area or _without_holes(shapely.union_all(flown))
-    reviewed, searched = (shapely.union_all([pair[side] for pair in shapes.values()]) & extent for side in (0, 1))
-    detected, not_examined = searched - reviewed, extent - searched - reviewed
+    # Shapely's functions let other threads run, and its operators do not.
+    unions = (shapely.union_all([pair[side] for pair in shapes.values()]) for side in (0, 1))
+    reviewed, searched = (shapely.intersection(union, extent) for union in unions)
+    detected = shapely.difference(searched, reviewed)
+    not_examined = shapely.difference(shapely.difference(extent, searched), reviewed)
     missing_m2 = not_examined.area + (0 if evidence.with_suggestions else detected.area)
     complete &= missing_m2 < NEGLIGIBLE_M2 and not late
     return Coverage(reviewed, detected, not_examined, tally[0], tally[1], tally[2], tally[3], unplaced, late, complete)
