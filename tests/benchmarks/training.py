@@ -1,6 +1,7 @@
-"""Fine-tuning beside Ultralytics, from the same weights, on the thermal frames of ../shared/data/hit-uav.
+"""Fine-tuning beside Ultralytics, from the same weights, on thermal frames or on large new objects.
 
     python tests/benchmarks/training.py [--rows skysift defaults tuned] [--seconds 30 100] [--peer-seconds 300]
+    python tests/benchmarks/training.py --set large
     python tests/benchmarks/training.py --rows gpu
 
 Skysift's seconds are the whole command; the peer's are its training steps alone. Row `gpu` gives chips a second at
@@ -21,6 +22,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ.setdefault("SKYSIFT_HOME", tempfile.mkdtemp(prefix="skysift-benchmark-"))
 
+import large_objects
 import yaml
 
 from skysift.core.progress import Progress
@@ -33,7 +35,6 @@ from skysift.training.launch import prepare
 from skysift.training.recipe import Recipe, Settings
 from support import DATA, skysift
 
-CLASSES = ["Person", "Car", "Bicycle"]
 RATE_SECONDS = 10
 
 
@@ -65,12 +66,24 @@ def yolo_dataset(project, folder, repeats=1):
     return folder / "peer.yaml", classes
 
 
+def thermal(_):
+    return ["Person", "Car", "Bicycle"], DATA / "hit-uav/train-60", DATA / "hit-uav/test-120"
+
+
+def large(work):
+    return large_objects.CLASSES, *(large_objects.write_set(work / str(half), 60 << half, 0, half) for half in (0, 1))
+
+
+SETS = {"thermal": thermal, "large": large}
+
+
 def accuracy(work, options):
-    (work / "classes.txt").write_text("\n".join(CLASSES))
-    path, rows = work / "hit.skysift", []
+    classes, *folders = SETS[options.set](work)
+    (work / "classes.txt").write_text("\n".join(classes))
+    path, rows = work / "set.skysift", []
     with Project(path, create=True) as project:
-        for name, split in (("train-60", Split.TRAIN), ("test-120", Split.VALIDATION)):
-            import_labels(project, DATA / "hit-uav" / name, classes_file=work / "classes.txt", split=split)
+        for folder, split in zip(folders, (Split.TRAIN, Split.VALIDATION), strict=True):
+            import_labels(project, folder, classes_file=work / "classes.txt", split=split)
         data = yolo_dataset(project, work / "yolo")
     for seconds in options.seconds * ("skysift" in options.rows):
         name, began = f"skysift-{seconds:g}", time.perf_counter()
@@ -127,6 +140,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     on_cpu = ["skysift", "defaults", "tuned"]
     parser.add_argument("--rows", nargs="+", choices=[*on_cpu, "gpu"], default=on_cpu)
+    parser.add_argument("--set", choices=SETS, default="thermal")
     parser.add_argument("--seconds", nargs="+", type=float, default=[30, 100])
     parser.add_argument("--peer-seconds", type=float, default=300)
     parser.add_argument("--seed", type=int, default=0)

@@ -54,6 +54,13 @@ def test_boxes_stay_on_their_objects_through_mosaic_zoom_and_turns(project, scal
     assert sum(len(layout.xyxy) for layout in layouts) > 50
 
 
+def test_a_mosaic_shows_its_largest_object_whole(project):
+    add_shapes(project, size_px=48)  # three quarters of a chip, which no quarter of an ordinary mosaic holds
+    layouts, _ = draw(feed_of(project, mosaic=1, on_objects=1))
+    assert all(len(layout.layers) == 4 for layout in layouts)
+    assert all((layout.xyxy[:, 2:] - layout.xyxy[:, :2]).max() == pytest.approx(48) for layout in layouts)
+
+
 def test_the_device_paints_what_opencv_paints(project):
     add_shapes(project)
     feed = feed_of(project, scale=0.4, mosaic=0.5, pastes=2, rotation_deg=10, hue=0.1, saturation=0.5, brightness=0.3)

@@ -75,6 +75,17 @@ def test_a_renamed_class_keeps_what_it_knew_beside_a_new_one(project, model):
     assert torch.equal(layer.weight[2], known.float())
 
 
+@pytest.mark.parametrize(("names", "rate", "frozen"), [(("car", "bus"), 7e-4, True), (("tank", "pier"), 14e-4, False)])
+def test_new_classes_are_learnt_more_boldly_than_known_ones(project, names, rate, frozen):
+    add_shapes(project)
+    for known, name in zip(project.classes.all(), names, strict=True):
+        project.classes.rename(known.id, name)
+    trainer, backbone = trainer_for(project, tiny()), "model.5.conv.weight"
+    before = weights_after(trainer, 0)[backbone]
+    assert trainer.advance(0.2).rate == pytest.approx(rate)
+    assert torch.equal(weights_after(trainer, 0)[backbone], before) == frozen
+
+
 def test_the_article_recipe_holds_the_backbone_at_first_and_can_penalise_the_gates(project):
     add_shapes(project)
     recipe = PRESETS["article"].model_copy(update={"chip_px": 64, "batch": 2, "accumulate": 2, "gate_penalty": 1.0})

@@ -8,7 +8,7 @@ from filelock import Timeout
 
 from skysift.core.errors import InputError
 from skysift.core.progress import Progress
-from skysift.evaluation.validation_set import assign_splits
+from skysift.evaluation.validation_set import assign_splits, planned_patches
 from skysift.models.architecture import Architecture, load_architecture
 from skysift.models.card import Card, Model
 from skysift.store.ground import Patch, Split
@@ -57,7 +57,7 @@ def prepare(project: Project, settings: Settings, *, progress: Progress | None =
     if settings.name is not None and project.models.unique_name(settings.name.strip()) != settings.name.strip():
         raise InputError(f"There is already a model called '{settings.name}'. Choose another name.")
     assign_splits(project)
-    finished = project.ground.patches()
+    finished = planned_patches(project)
     readiness = assess_ground(project, finished)
     if readiness.obstacle:
         raise InputError(readiness.obstacle)

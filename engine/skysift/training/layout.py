@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from skysift.training.sizing import rarity
 from skysift.training.targets import ZONE_STRIDE
 
 LEAST_VISIBLE, LEAST_SIDE_PX, MOST_COVERED = 0.3, 2, 0.6
+ROOM = 1.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,19 @@ class Layout:
     def ignore(self, regions: Floats) -> None:
         for region in regions:
             self.zones[Window.around(region / ZONE_STRIDE).slices] = 0
+
+
+class _View(NamedTuple):
+    """What a window is to show, and the turn from steps in the chip to steps in the sheet."""
+
+    sheet: Sheet
+    point: Floats
+    size: Floats
+    turn: Floats
+
+    @property
+    def needs_px(self) -> Floats:
+        return np.abs(np.linalg.inv(self.turn)) @ self.size
 
 
 class _Lottery:
@@ -88,15 +103,24 @@ class Composer:
     def _layout(self, closing: bool) -> Layout:
         random, side = self._random, self._chip.width
         layout, windows = Layout(np.zeros((side // ZONE_STRIDE,) * 2, np.uint8), self._colour()), [self._chip]
-        if not closing and random.random() < self._recipe.mosaic:
-            x, y = (ZONE_STRIDE * round(share * side / ZONE_STRIDE) for share in random.uniform(0.3, 0.7, 2))
+        mosaic = not closing and random.random() < self._recipe.mosaic
+        views = sorted((self._view() for _ in range(4 if mosaic else 1)), key=lambda view: -view.needs_px.max())
+        if mosaic:
+            # The first window is widened to hold the largest object, which would otherwise never be seen whole.
+            split = np.maximum(random.uniform(0.3, 0.7, 2) * side, views[0].needs_px * ROOM)
+            x, y = (min(ZONE_STRIDE * math.ceil(place / ZONE_STRIDE), side) for place in split)
             windows = [Window(0, 0, x, y), Window(x, 0, side, y), Window(0, y, x, side), Window(x, y, side, side)]
-        for window in windows:
-            self._lay_ground(layout, window)
+        for window, view in zip(windows, views, strict=True):
+            if window.area:
+                self._lay_ground(layout, window, view)
         if self._pasteable and not closing:
             for _ in range(int(self._recipe.pastes + random.random())):
                 self._paste(layout)
         return layout
+
+    def _view(self) -> _View:
+        sheet, point, size = self._place()
+        return _View(sheet, point, size, self._turn(sheet, self._recipe.rotation_deg))
 
     def _place(self) -> tuple[Sheet, Floats, Floats]:
         """A sheet, a point on it that should be in view, and the size of what lies there."""
@@ -111,9 +135,8 @@ class Composer:
         sheet, _ = self._ground.draw(self._random)
         return sheet, self._random.random(2) * sheet.size, np.zeros(2)
 
-    def _lay_ground(self, layout: Layout, window: Window) -> None:
-        sheet, point, size = self._place()
-        turn = self._turn(sheet, self._recipe.rotation_deg)
+    def _lay_ground(self, layout: Layout, window: Window, view: _View) -> None:
+        sheet, point, size, turn = view
         half = np.abs(turn) @ (window.width / 2, window.height / 2)
         middle = point + np.maximum(half - size / 2, 0) * self._random.uniform(-1, 1, 2)
         middle = np.minimum(

@@ -45,6 +45,8 @@ class Recipe(BaseModel):
     """A class's loss is weighted by its rarity to this power."""
     gate_penalty: float = Field(default=0.0, ge=0)
     """The gain on the variance of SAA's spatial gates."""
+    boldness: Share = 1.0
+    """How far classes that the parent lacks may change the recipe. See `for_novelty`."""
 
     on_objects: Share = 0.85
     on_rejections: Share = 0.07
@@ -66,6 +68,16 @@ class Recipe(BaseModel):
     saturation: Share = 0.4
     brightness: Share = 0.25
 
+    def for_novelty(self, new_share: float) -> "Recipe":
+        """The defaults guard what a parent knows. The more boxes are of new classes, the less there is to guard."""
+        bold = self.boldness * new_share
+        changes = {
+            "rate": self.rate * (1 + bold),
+            "frozen_steps": round(self.frozen_steps * (1 - bold)),
+            "turn_unknown_views": min(self.turn_unknown_views * (1 + 2 * bold), 1),
+        }
+        return self.model_copy(update=changes)
+
 
 PRESETS = {
     "standard": Recipe(),
@@ -82,6 +94,7 @@ PRESETS = {
         warm_up=3 / 300,
         frozen_share=10 / 300,
         frozen_steps=0,
+        boldness=0,
         fixed_statistics_from_step=None,
         mosaic=1,
         closing=10 / 300,

@@ -12,11 +12,11 @@ from skysift.geo.lens import ground_m_per_px
 from skysift.store.ground import Patch
 from skysift.training.recipe import Recipe
 
-EASY_PX = 12
-"""Objects of this size are left as they are. Others are brought part of the way towards it."""
+EASY_PX = (12, 18)
+"""Objects of these sizes are left as they are. Others are brought part of the way towards them."""
 PULL = 0.6
 LARGEST_PX, MAX_SCALE, CHIP_RANGE_PX = 480, 2.0, (256, 640)
-NEAR_ONE = 1.25
+NEAR_ONE, CHIP_MARGIN = 1.25, 1.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +42,12 @@ def rarity(class_ids: Ints) -> Floats:
     return 1 / counts[classes]
 
 
+def share_of_new_classes(patches: Sequence[Patch], known_ids: Sequence[int]) -> float:
+    """Of the objects, with those of rare classes counting for more."""
+    class_ids = Boxes.join([objects_of(patch) for patch in patches]).class_ids
+    return float(np.average(~np.isin(class_ids, known_ids), weights=rarity(class_ids) ** 0.5))
+
+
 def choose_sizing(patches: Sequence[Patch], recipe: Recipe) -> Sizing:
     resolutions = [ground_m_per_px(patch.image.camera, patch.image.bounds) for patch in patches]
     known = [value for value in resolutions if value]
@@ -53,7 +59,7 @@ def choose_sizing(patches: Sequence[Patch], recipe: Recipe) -> Sizing:
     weights = rarity(Boxes.join(objects).class_ids) ** 0.5
     small_px = np.quantile(np.sqrt(sizes_px.prod(1)), 0.1, weights=weights, method="inverted_cdf")
     large_px = np.quantile(sizes_px.max(1), 0.95, weights=weights, method="inverted_cdf")
-    scale = min((EASY_PX / max(small_px, 1)) ** PULL, MAX_SCALE, LARGEST_PX / max(large_px, 1))
+    scale = min((np.clip(small_px, *EASY_PX) / max(small_px, 1)) ** PULL, MAX_SCALE, LARGEST_PX / max(large_px, 1))
     scale = recipe.scale or (1.0 if 1 / NEAR_ONE < scale < NEAR_ONE else float(f"{scale:.2g}"))
-    chip_px = recipe.chip_px or int(np.clip(32 * math.ceil(1.6 * large_px * scale / 32), *CHIP_RANGE_PX))
+    chip_px = recipe.chip_px or int(np.clip(32 * math.ceil(CHIP_MARGIN * large_px * scale / 32), *CHIP_RANGE_PX))
     return Sizing(scale, usual and usual / scale, chip_px, [scale * factor for factor in evening], sizes_px * scale)

@@ -18,7 +18,7 @@ from skysift.training.launch import Job
 from skysift.training.layout import Layout
 from skysift.training.learner import Learner
 from skysift.training.optimisers import rate_at
-from skysift.training.sizing import choose_sizing
+from skysift.training.sizing import choose_sizing, share_of_new_classes
 
 MOST_ROLLBACKS = 6
 
@@ -34,7 +34,8 @@ class Trainer:
     def __init__(self, job: Job, hardware: Hardware, rank: int, progress: Progress) -> None:
         record, patches, path = job.run.record, job.ground(Split.TRAIN), job.run.checkpoint_path
         self._hardware, self._progress, self._repeatable = hardware, progress, record.settings.steps is not None
-        criterion, recipe = criterion_for(record.architecture), record.settings.recipe
+        criterion = criterion_for(record.architecture)
+        recipe = record.settings.recipe.for_novelty(share_of_new_classes(patches, record.parent_class_ids))
         weighting = max(recipe.class_weighting, criterion.class_weighting)
         self._recipe = recipe = recipe.model_copy(update={"class_weighting": weighting})
         self.sizing = choose_sizing(patches, recipe)

@@ -4,7 +4,6 @@ import itertools
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -96,5 +95,4 @@ def _boxes(found: Sequence[Detections], class_ids: Sequence[int], *, runners_up:
 def _pieces(patch: Patch, side_px: int) -> list[Patch]:
     whole = patch.window
     tiles = plan_tiles(whole.width, whole.height, side_px, 0)
-    windows = (Window.around(np.add(tile.owned.xyxy, whole.xyxy[:2] * 2)) for tile in tiles)
-    return [replace(patch, window=w, labels=patch.labels[w.touches(patch.labels.xyxy)]) for w in windows]
+    return [patch.part(Window.around(np.add(tile.owned.xyxy, whole.xyxy[:2] * 2))) for tile in tiles]
