@@ -32,6 +32,8 @@ def shorten_pauses() -> None:
     # A frame lets go of the GIL hundreds of times, and each time waits this long for a busy thread to hand it back.
     sys.setswitchinterval(0.0001)
     Worker.niceness = 5  # a detector keeps every core busy
+    # Counting a large flight would otherwise set off several full collections, of 40 ms each.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     modules = 0
 
     def set_libraries_aside(phase: str, _: object) -> None:
