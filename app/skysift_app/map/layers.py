@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 PX_PER_M = np.array([10, -10])
 """The map's pixels are tenths of a metre, and run east and south."""
 MARKER, MOST_MARKERS = 18, 4000
+FINE_BELOW_PHOTOS = 300
+"""A larger flight is drawn with plain, thin lines, which are several times quicker."""
 REVIEWED, NOT_EXAMINED, AREA = "#19d3a2", "#f07820", "#6db3ff"
 INK = QColor(10, 14, 20, 215)
 
@@ -84,10 +86,11 @@ class SceneLayer:
             for path in scene.paths[name]:
                 painter.drawPath(path)
 
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(scene.cameras_px) < 300)
+        fine = len(scene.cameras_px) < FINE_BELOW_PHOTOS
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, fine)
         if self.shown["Coverage"]:
             draw("not_examined", hairline(NOT_EXAMINED), QBrush(QColor(f"#60{NOT_EXAMINED[1:]}")))
-            draw("reviewed", hairline(REVIEWED, 2), QBrush(QColor(f"#1c{REVIEWED[1:]}")))
+            draw("reviewed", hairline(REVIEWED, 2 if fine else 1), QBrush(QColor(f"#1c{REVIEWED[1:]}")))
         if self.shown["Footprints"]:
             draw("footprints", hairline(QColor(theme.current().text)))
         for area in scene.paths["area"]:
@@ -98,17 +101,17 @@ class SceneLayer:
             draw("area", hairline(AREA, 2))
         if self.shown["Path"]:
             track = polygon(scene.cameras_px)
-            for colour, width in ((QColor(0, 0, 0, 110), 3), (QColor("white"), 1)):
+            for colour, width in ((QColor(0, 0, 0, 110), 3), (QColor("white"), 1))[not fine :]:
                 painter.setPen(hairline(colour, width))
                 painter.drawPolyline(track)
                 pen = hairline(colour, width + 3.5)
-                pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+                pen.setCapStyle(Qt.PenCapStyle.RoundCap if fine else Qt.PenCapStyle.SquareCap)
                 painter.setPen(pen)
                 painter.drawPoints(track)
 
     def _paint_objects(self, painter: QPainter, scene: "Scene", viewport: Viewport) -> None:
         objects, points = scene.counted.objects, viewport.to_screen(scene.objects_px)
-        rows, cell = np.flatnonzero(self.visible & viewport.visible.contains(scene.objects_px)), 4
+        rows, cell = np.flatnonzero(self.visible & viewport.visible.contains(scene.objects_px)), 8
         while len(rows) > MOST_MARKERS:  # in a crowd, most would be hidden under others anyway
             rows, cell = rows[np.unique((points[rows] // cell) @ (1, 1e5), return_index=True)[1]], cell + 4
         ratio = painter.device().devicePixelRatioF()
