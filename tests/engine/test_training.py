@@ -57,6 +57,12 @@ def test_a_run_learns_new_classes_and_records_what_it_used(project, model):
     stored = {patch["image"]: patch["labels"]["xyxy"] for patch in json.loads(run.ground())}
     assert stored["004.png"] == project.labels.on(ids[4]).xyxy.tolist()
 
+    project.set_default_model(made)
+    project.close()
+    said = skysift("train", project.folder, "--steps", 1, "--from", "none", "--use", *SMALL).stdout
+    with Project(project.folder) as reopened:
+        assert "shapes stays the default" in said and reopened.default_model.card.name == "shapes"
+
 
 def test_steps_and_a_seed_repeat_a_run(project):
     add_shapes(project)
