@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
+from shiboken6 import Shiboken
 
 from skysift.core.arrays import Floats, Mask
 from skysift.geo import wording
@@ -55,6 +56,30 @@ def marker(colour: str, reviewed: bool, moved: bool, ratio: float = 2.0) -> QPix
     return picture
 
 
+@cache
+def camera_dot(ratio: float) -> QPixmap:
+    picture = QPixmap(round(8 * ratio), round(8 * ratio))
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(0, 0, 0, 110))
+        painter.setBrush(QColor("white"))
+        painter.drawEllipse(QPointF(4, 4), 2.75, 2.75)
+    return picture
+
+
+def stamp(painter: QPainter, picture: QPixmap, centres: Floats) -> None:
+    """Draw a picture at every centre in one call, since each call hands the GIL to any busy thread."""
+    if len(centres):
+        # Qt reads the rows in place as PixmapFragments: centre, source rectangle, scales, rotation and opacity.
+        scale, fragments = 1 / picture.devicePixelRatio(), np.empty((len(centres), 10))
+        fragments[:, :2] = np.rint(centres / scale) * scale
+        fragments[:, 2:] = 0, 0, picture.width(), picture.height(), scale, scale, 0, 1
+        first = Shiboken.wrapInstance(fragments.ctypes.data, QPainter.PixmapFragment)
+        painter.drawPixmapFragments(first, len(centres), picture)  # type: ignore[arg-type]
+
+
 class SceneLayer:
     """The ground that was covered, the flight path and the objects."""
 
@@ -77,6 +102,8 @@ class SceneLayer:
             painter.scale(viewport.zoom, viewport.zoom)
             self._paint_ground(painter, scene, viewport)
             painter.restore()
+            if self.shown["Path"]:
+                stamp(painter, camera_dot(painter.device().devicePixelRatioF()), viewport.to_screen(scene.cameras_px))
             self._paint_objects(painter, scene, viewport)
 
     def _paint_ground(self, painter: QPainter, scene: "Scene", viewport: Viewport) -> None:
@@ -104,20 +131,19 @@ class SceneLayer:
             for colour, width in ((QColor(0, 0, 0, 110), 3), (QColor("white"), 1))[not fine :]:
                 painter.setPen(hairline(colour, width))
                 painter.drawPolyline(track)
-                pen = hairline(colour, width + 3.5)
-                pen.setCapStyle(Qt.PenCapStyle.RoundCap if fine else Qt.PenCapStyle.SquareCap)
-                painter.setPen(pen)
-                painter.drawPoints(track)
 
     def _paint_objects(self, painter: QPainter, scene: "Scene", viewport: Viewport) -> None:
         objects, points = scene.counted.objects, viewport.to_screen(scene.objects_px)
         rows, cell = np.flatnonzero(self.visible & viewport.visible.contains(scene.objects_px)), 8
         while len(rows) > MOST_MARKERS:  # in a crowd, most would be hidden under others anyway
-            rows, cell = rows[np.unique((points[rows] // cell) @ (1, 1e5), return_index=True)[1]], cell + 4
+            grid = np.full(tuple(int(side) // cell + 1 for side in viewport.size), -1)
+            grid[tuple((points[rows].clip(0, viewport.size) / cell).astype(int).T)] = rows
+            rows, cell = grid[grid >= 0], cell + 4
         ratio = painter.device().devicePixelRatioF()
-        looks = (values[rows].tolist() for values in (objects.class_ids, objects.reviewed, objects.may_have_moved))
-        for (x, y), class_id, reviewed, moved in zip((points[rows] - MARKER / 2).tolist(), *looks, strict=True):
-            painter.drawPixmap(QPointF(x, y), marker(scene.count.classes[class_id].colour, reviewed, moved, ratio))
+        looks = np.column_stack((objects.class_ids[rows], objects.reviewed[rows], objects.may_have_moved[rows]))
+        for class_id, reviewed, moved in np.unique(looks, axis=0).tolist():
+            picture = marker(scene.count.classes[class_id].colour, reviewed, moved, ratio)
+            stamp(painter, picture, points[rows[(looks == (class_id, reviewed, moved)).all(1)]])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index in self.selected:
             if np.isfinite(points[index, 0]):

@@ -4,7 +4,7 @@ The geometry libraries are slow to import, so engine modules are imported where 
 once there is a count and they are loaded.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from skysift_app.map.layers import PX_PER_M
 from skysift_app.map.panel import CountPanel
 from skysift_app.map.view import MapView
 from skysift_app.shell.page import Page
+from skysift_app.shell.pauses import in_turns
 from skysift_app.shell.session import Session
 from skysift_app.shell.widgets import STRETCH, EmptyState, button, column, frame, row, text
 
@@ -76,7 +77,7 @@ class MapPage(Page):
         self.panel.suggestions.toggled.connect(self.counter.include_suggestions)
         self.panel.flight_chosen.connect(lambda place: self._show_scene(self.scenes[place], []))
         self.panel.class_toggled.connect(self._toggle_class)
-        self.counter.counted.connect(self._show_count)
+        self.counter.counted.connect(lambda scenes: in_turns(self, self._show_count(scenes)))
         self.counter.state_changed.connect(self._show_state)
         self.view.picked.connect(self._pick)
         self.view.hovered.connect(self._show_pointer)
@@ -120,9 +121,11 @@ class MapPage(Page):
         self.empty.advice.setText(advice)
         self.again.setVisible(counter.stopped)
 
-    def _show_count(self, scenes: "list[Scene]") -> None:
+    def _show_count(self, scenes: "list[Scene]") -> Iterator[None]:
+        if self._stack.currentWidget() is not (wanted := self._body if scenes else self.empty):
+            self._stack.setCurrentWidget(wanted)
+            yield  # for it to be laid out and painted
         before, self.scenes = self.scene, scenes
-        self._stack.setCurrentWidget(self._body if scenes else self.empty)
         if not scenes:
             self.view.show_scene(None)
             self._select([])
@@ -135,6 +138,7 @@ class MapPage(Page):
         self._show_scene(scenes[place], _same_objects(before, self.selected, scenes[place]) if before else [])
         if not before:
             self.view.setFocus()
+            yield  # for the map to be painted before its photos are laid
             self.receive(self._wanted)
 
     def _show_scene(self, scene: "Scene", selected: list[int]) -> None:

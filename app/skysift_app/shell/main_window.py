@@ -136,8 +136,7 @@ class MainWindow(QMainWindow):
             self.jobs = JobStatus(session)
             self.statusBar().addPermanentWidget(self.jobs)
             yield
-            workspace.build(PAGES[0], load(PAGES[0].factory))
-            yield
+            yield from workspace.build(PAGES[0], load(PAGES[0].factory))
             session.show_image(project.setting("image"))
             workspace.show_page("label")
             yield

@@ -1,6 +1,6 @@
 """What the window asks of a page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
@@ -17,6 +17,10 @@ class Page(QWidget):
     def __init__(self, session: Session, commands: Mapping[str, QAction]) -> None:
         super().__init__()
         self.session, self.commands = session, commands
+
+    def lay_out(self) -> Iterator[None]:
+        """The rest of a page that is too large to build in one turn of the event loop."""
+        yield
 
     def main_view(self) -> QWidget:
         """The widget that takes the keyboard when the page is shown."""

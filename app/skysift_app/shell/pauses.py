@@ -1,6 +1,7 @@
 """Keeping the main thread's pauses shorter than an operator notices."""
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -22,8 +23,10 @@ def in_turns(owner: QObject, steps: Iterator[None]) -> None:
     _no_turns.set()
 
 
-def wait_for_turns() -> None:
+def give_way() -> None:
     """Hold back a new thread while `in_turns` is at work, since a busy one halves the main thread's speed."""
+    if sys.platform == "linux" and Worker.niceness:  # where each thread has a priority, which its own threads inherit
+        os.nice(Worker.niceness)
     if not _no_turns.wait(LONGEST_HOLD_S):
         _no_turns.set()  # the generator failed, or its owner has gone
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from skysift.core.progress import Progress, Progressed
 from skysift.jobs.worker import Failed, Finished, Outcome, Stopped, Worker, outcome_of
-from skysift_app.shell.pauses import wait_for_turns
+from skysift_app.shell.pauses import give_way
 
 
 class Task(QObject):
@@ -74,7 +74,7 @@ class ThreadTask(Task):
         self._thread.start()
 
     def _work(self) -> None:
-        wait_for_turns()
+        give_way()
         self._relayed.emit(outcome_of(lambda: self._job(self._progress)))
 
     def cancel(self) -> None:

@@ -63,8 +63,7 @@ class Workspace(QWidget):
         def build_and_show(factory: type[Page]) -> Iterator[None]:
             # Another page may be chosen at any pause.
             if tab.isChecked() and page_id not in self.pages:
-                self.build(entry, factory)
-                yield
+                yield from self.build(entry, factory)
             if tab.isChecked():
                 self._show(page_id, request)
                 yield  # for it to be painted
@@ -76,11 +75,12 @@ class Workspace(QWidget):
         else:
             when_loaded(self.session, entry.factory, lambda factory: in_turns(self, build_and_show(factory)))
 
-    def build(self, entry: PageEntry, factory: type[Page]) -> None:
+    def build(self, entry: PageEntry, factory: type[Page]) -> Iterator[None]:
         page = self.pages[entry.id] = factory(self.session, self._commands)
         page.setParent(self._stack)
         page.main_view().addActions([self._commands[action.id] for action in entry.actions if action.in_view])
         page.status_changed.connect(lambda words: self.status_changed.emit(words) if page is self.page else None)
+        yield from page.lay_out()
 
     def _show(self, page_id: str, request: object) -> None:
         if self._stack.indexOf(page := self.pages[page_id]) < 0:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skysift.training.events import Point
@@ -33,14 +33,19 @@ class Curves(QWidget):
         self.plots, self.lines = dict[str, Plot](), dict[str, pg.PlotDataItem]()
         self._overlays: Sequence[tuple[str, Sequence[Point]]] = []
         self._latest = {title: text("", "heading") for title in PLOTS}
-        in_turns(self, self._add_plots())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self.layout():
+            in_turns(self, self._add_plots())
 
     def _add_plots(self) -> Iterator[None]:
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         for place, title in enumerate(PLOTS):
             yield
-            plot = self.plots[title] = Plot()
+            plot = Plot()
+            yield
+            self.plots[title] = plot
             plot.getAxis("left").setWidth(AXIS_PX)
             plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{v // 60:.0f}:{v % 60:02.0f}" for v in values]
             card = column(

@@ -1,6 +1,6 @@
 """The Train page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -71,8 +71,6 @@ class TrainPage(Page):
         offer = row(self._offer_words, self.discard, self.resume, margin=12, grow=self._offer_words)
         self._offer = frame(offer, "card")
         self._offer.hide()
-        right = column(self._offer, self._stack, margin=12, grow=self._stack)
-        self.setLayout(row(self._panel(), right, spacing=0))
 
         self._recount = QTimer(self, singleShot=True, interval=RECOUNT_MS)
         self._recount.timeout.connect(self._count)
@@ -83,8 +81,14 @@ class TrainPage(Page):
         self.runner.began.connect(self._list_runs)
         self.runner.finished.connect(self._announce)
         self.runner.ended.connect(self._end)
+
+    def lay_out(self) -> Iterator[None]:
+        yield
+        right = column(self._offer, self._stack, margin=12, grow=self._stack)
+        self.setLayout(row(self._panel(), right, spacing=0))
         self._list_runs()
         self._refresh()
+        yield
 
     def _panel(self) -> QWidget:
         scroll = QScrollArea(widgetResizable=True)
