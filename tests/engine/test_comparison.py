@@ -109,6 +109,16 @@ def test_a_model_that_knows_no_class_is_not_measurable(project, models):
     assert summary.figure_tables(result)[0].rows[0][1].text == "not measurable"
 
 
+def test_a_model_that_alone_knows_the_classes_is_said_to_and_shown_first(project, models):
+    label(project, 3, names=("albatross",))
+    project.classes.set_link(models[1].card, CAR, project.classes.all()[0].id)
+    for model in models:
+        cache_predictions(project, model, lambda patch: seen(patch.labels.xyxy, 0.9))
+    result = compare(project, models)
+    assert result.verdict.startswith("Only yolo11n-saa-p2 knows any class of the validation objects. It scores 100.0")
+    assert [table.rows[0][1].text for table in summary.figure_tables(result)] == ["100.0"]
+
+
 def test_training_photos_and_suggested_labels_are_disclosed(project, models):
     label(project, 2, objects=3)
     project.labels.add(1, Boxes.of([(0, 0, 9, 9)] * 4, 1), proposed_by=models[0].card.id)

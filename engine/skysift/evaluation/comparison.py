@@ -66,6 +66,10 @@ class Difference:
         new, old = self.other.model.card.name, self.baseline.model.card.name
         unclear = f"There is too little data to tell whether {new} is better than {old}"
         if not self.objects:
+            own = [each.figures()[DECIDING] for each in (self.baseline, self.other)]
+            if own.count(None) == 1:
+                name, score = (new, own[1]) if own[0] is None else (old, own[0])
+                return f"Only {name} knows any class of the validation objects. It scores {score:.1f} {DECIDING}."
             return f"{unclear}: no validation object is of a class that both know."
         change = self.changes[DECIDING]
         if self.objects < FEWEST_OBJECTS:

@@ -89,7 +89,8 @@ def figure_tables(comparison: Comparison) -> list[Table]:
         covered |= whole
         title = "Figures, in percent" + ("" if whole == set(pair) else ", on the classes that both know")
         tables.append(_table(comparison, title, pair, difference.figures, difference.class_ids, difference.changes))
-    for each in (each for each in comparison.evaluations if each not in covered):
+    knowing = [each for each in comparison.evaluations if comparison.names_with_objects(each.class_ids)]
+    for each in (each for each in knowing or comparison.evaluations if each not in covered):
         title = f"Figures, in percent, on the classes that {each.model.card.name} knows"
         tables.append(_table(comparison, title, [each], [each.figures()], each.class_ids, None))
     return tables
