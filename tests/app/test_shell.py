@@ -227,9 +227,9 @@ def test_finished_jobs_and_closed_projects_are_freed(window, qtbot, tmp_path):
 
     page = weakref.ref(open_page(window, labelled_project(tmp_path)))
     task, editor = weakref.ref(page().session.run("", lambda _: None)), weakref.ref(page().editor)
-    qtbot.waitUntil(lambda: is_freed(task), timeout=20_000)
+    qtbot.waitUntil(lambda: is_freed(task), timeout=WAIT_MS)
     window.close_project()
-    qtbot.waitUntil(lambda: is_freed(editor), timeout=20_000)
+    qtbot.waitUntil(lambda: is_freed(editor), timeout=WAIT_MS)
 
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):
@@ -240,4 +240,4 @@ def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):
         wait_for_page(window, entry.id)
     press(window, "Ctrl+W")
     assert window.workspace is None
-    qtbot.waitUntil(lambda: set(threading.enumerate()) <= before, timeout=20_000)
+    qtbot.waitUntil(lambda: set(threading.enumerate()) <= before, timeout=WAIT_MS)
