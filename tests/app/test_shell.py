@@ -92,9 +92,9 @@ def test_remapped_key_works_and_a_taken_one_is_refused(window, qtbot, tmp_path):
         qtbot.keyClick(dialog.editor, key)
     assert "Previous photo" in dialog.verdict.text()
     dialog.hide()
-    with qtbot.waitActive(window):
-        window.activateWindow()
+    window.activateWindow()
     try:
+        qtbot.waitUntil(lambda: QApplication.focusWidget() is page.view, timeout=WAIT_MS)
         qtbot.waitUntil(lambda: page.filmstrip.neighbour(1) == 2, timeout=WAIT_MS)
         press(window, "F9")
         assert page.session.image.id == 2
