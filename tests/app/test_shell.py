@@ -5,6 +5,7 @@ import threading
 import weakref
 from operator import attrgetter
 
+import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication
@@ -219,17 +220,39 @@ def test_theme_switches_and_back(window, qtbot):
         qtbot.waitUntil(lambda raised=colours.raised: window.body.demo.grab().toImage().pixelColor(6, 12) == raised)
 
 
-def test_finished_jobs_and_closed_projects_are_freed(window, qtbot, tmp_path):
-    def is_freed(reference):
-        gc.unfreeze()
-        gc.collect()
-        return reference() is None
+def is_freed(reference):
+    gc.unfreeze()
+    gc.collect()
+    return reference() is None
 
-    page = weakref.ref(open_page(window, labelled_project(tmp_path)))
-    task, editor = weakref.ref(page().session.run("", lambda _: None)), weakref.ref(page().editor)
+
+def test_finished_job_is_freed(window, qtbot, tmp_path):
+    task = weakref.ref(open_page(window, labelled_project(tmp_path)).session.run("", lambda _: None))
     qtbot.waitUntil(lambda: is_freed(task), timeout=WAIT_MS)
+
+
+def close_during_a_job(window, page):
+    page.session.run("", lambda progress: progress.cancelled.wait() and page)
     window.close_project()
-    qtbot.waitUntil(lambda: is_freed(editor), timeout=WAIT_MS)
+
+
+def close_after_a_failure(window, page):
+    task = page.session.run("", lambda _: page.nothing)
+    until(lambda: not task.running)
+    window.close_project()
+
+
+def close_before_a_job(window, page):
+    window.close_project()
+    page.session.run("", lambda _: page)
+
+
+@pytest.mark.parametrize("close", [close_during_a_job, close_after_a_failure, close_before_a_job])
+def test_closed_project_is_freed_whatever_its_jobs_hold(window, qtbot, tmp_path, close):
+    page = weakref.ref(open_page(window, labelled_project(tmp_path)))
+    editor, session = weakref.ref(page().editor), weakref.ref(page().session)
+    close(window, page())
+    qtbot.waitUntil(lambda: is_freed(editor) and is_freed(session), timeout=WAIT_MS)
 
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):

@@ -99,8 +99,8 @@ class MainWindow(QMainWindow):
         def prepare(progress: Progress) -> Opened:
             for name in (PAGES[0].factory, "numpy.ma"):  # NumPy would load that on its first `unique`
                 load(name)
-            if self._closing:
-                self._closing.wait()  # it may hold the lock of the same project
+            if closing := self._closing:
+                closing.wait()  # it may hold the lock of the same project
             return opener(progress)
 
         if self.close_project():
@@ -171,7 +171,12 @@ class MainWindow(QMainWindow):
             self._closing = session.close()
             session.destroyed.connect(lambda: QTimer.singleShot(0, gc.collect))  # quick, as the libraries are frozen
             self._closing.failed.connect(lambda failure: self.banner.post(Message.of(failure)))
+            self._closing.ended.connect(self._forget_closing)
         return True
+
+    def _forget_closing(self) -> None:
+        """That task holds the closed project, with its jobs and their pages."""
+        self._closing = None
 
     def choose_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of photos, or a project"):

@@ -160,6 +160,7 @@ class Session(QObject):
         self.told.emit(Message(text, role, offer))
 
     def _start(self, task: T) -> T:
+        task.setParent(self)  # else its connections would keep the project for good, should it fail or never start
         if not self.closed:
             task.start()
             self.tasks = list(dict.fromkeys([*self.tasks, task]))
