@@ -1,15 +1,16 @@
 """What goes where in a chip, and the labels that result. No pixel is touched here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skysift.core.arrays import Floats, Ints
-from skysift.core.boxes import IGNORE, Boxes, areas, centres
+from skysift.core.boxes import IGNORE, areas, centres
 from skysift.core.overlap import intersection
 from skysift.core.window import Window
 from skysift.training.recipe import Recipe
@@ -57,10 +58,8 @@ class _View(NamedTuple):
     point: Floats
     size: Floats
     turn: Floats
-
-    @property
-    def needs_px(self) -> Floats:
-        return np.abs(np.linalg.inv(self.turn)) @ self.size
+    needs_px: Floats
+    """`size` in the chip."""
 
 
 class _Lottery:
@@ -93,34 +92,35 @@ class Composer:
         self._pasteable = _Lottery(sheets, counts, weights * pasteable)
 
     def batch(self, count: int, *, closing: bool) -> list[Layout]:
-        layouts = [self._layout(closing) for _ in range(count)]
+        """Whatever can be is worked out for all chips at once, since a GPU would otherwise wait for this."""
+        zones = np.zeros((count, *(self._chip.width // ZONE_STRIDE,) * 2), np.uint8)
+        layouts = [Layout(*parts) for parts in zip(zones, self._colours(count), strict=True)]
+        shown = [(layout, window, view) for layout in layouts for window, view in self._divide(closing) if window.area]
+        self._lay_ground(*zip(*shown, strict=True))
+        for layout in layouts if self._pasteable and not closing else ():
+            for _ in range(int(self._recipe.pastes + self._random.random())):
+                self._paste(layout)
         for before, layout in zip(layouts[::2], layouts[1::2], strict=False):
             if not closing and self._random.random() < 2 * self._recipe.mixup:
                 layout.mix, layout.zones = self._random.beta(32, 32), np.minimum(layout.zones, before.zones)
                 layout.add(before.xyxy, before.classes)
         return layouts
 
-    def _layout(self, closing: bool) -> Layout:
-        random, side = self._random, self._chip.width
-        layout, windows = Layout(np.zeros((side // ZONE_STRIDE,) * 2, np.uint8), self._colour()), [self._chip]
-        mosaic = not closing and random.random() < self._recipe.mosaic
-        views = sorted((self._view() for _ in range(4 if mosaic else 1)), key=lambda view: -view.needs_px.max())
-        if mosaic:
-            # The first window is widened to hold the largest object, which would otherwise never be seen whole.
-            split = np.maximum(random.uniform(0.3, 0.7, 2) * side, views[0].needs_px * ROOM)
-            x, y = (min(ZONE_STRIDE * math.ceil(place / ZONE_STRIDE), side) for place in split)
-            windows = [Window(0, 0, x, y), Window(x, 0, side, y), Window(0, y, x, side), Window(x, y, side, side)]
-        for window, view in zip(windows, views, strict=True):
-            if window.area:
-                self._lay_ground(layout, window, view)
-        if self._pasteable and not closing:
-            for _ in range(int(self._recipe.pastes + random.random())):
-                self._paste(layout)
-        return layout
+    def _divide(self, closing: bool) -> Iterable[tuple[Window, _View]]:
+        """A chip's windows, and what each shows."""
+        if closing or self._random.random() >= self._recipe.mosaic:
+            return [(self._chip, self._view())]
+        views, side = sorted((self._view() for _ in range(4)), key=lambda view: -max(view.needs_px)), self._chip.width
+        # The first window is widened to hold the largest object, which would otherwise never be seen whole.
+        split = np.maximum(self._random.uniform(0.3, 0.7, 2) * side, views[0].needs_px * ROOM)
+        x, y = (min(ZONE_STRIDE * math.ceil(place / ZONE_STRIDE), side) for place in split)
+        windows = Window(0, 0, x, y), Window(x, 0, side, y), Window(0, y, x, side), Window(x, y, side, side)
+        return zip(windows, views, strict=True)
 
     def _view(self) -> _View:
         sheet, point, size = self._place()
-        return _View(sheet, point, size, self._turn(sheet, self._recipe.rotation_deg))
+        turn = self._turn(sheet, self._recipe.rotation_deg)
+        return _View(sheet, point, size, turn, _size_in_chip(size, turn))
 
     def _place(self) -> tuple[Sheet, Floats, Floats]:
         """A sheet, a point on it that should be in view, and the size of what lies there."""
@@ -135,34 +135,29 @@ class Composer:
         sheet, _ = self._ground.draw(self._random)
         return sheet, self._random.random(2) * sheet.size, np.zeros(2)
 
-    def _lay_ground(self, layout: Layout, window: Window, view: _View) -> None:
-        sheet, point, size, turn = view
-        half = np.abs(turn) @ (window.width / 2, window.height / 2)
-        middle = point + np.maximum(half - size / 2, 0) * self._random.uniform(-1, 1, 2)
-        middle = np.minimum(
-            np.maximum(middle, np.minimum(half, sheet.size - half)), np.maximum(half, sheet.size - half)
-        )
-        corners = np.array(window.xyxy, float)
-        layout.layers.append(_layer(sheet, window, turn, middle))
-        layout.zones[Window.around(corners / ZONE_STRIDE).slices] = sheet.zone
-
-        labels = _near(sheet.labels, middle, half)
-        to_chip = np.linalg.inv(turn)
-        on_sheet = Window(0, 0, *sheet.size).clip(labels.xyxy)
-        places = (centres(on_sheet) - middle) @ to_chip.T + centres(corners)
-        reach = (on_sheet[:, 2:] - on_sheet[:, :2]) / 2 @ np.abs(to_chip.T)
-        xyxy = window.clip(np.concatenate((places - reach, places + reach), 1))
-        whole = (labels.sizes_px @ np.abs(to_chip.T)).prod(1)
-        seen = (areas(xyxy) >= LEAST_VISIBLE * whole) & ((xyxy[:, 2:] - xyxy[:, :2]).min(1) >= LEAST_SIDE_PX)
-        ignored = labels.class_ids == IGNORE
-        layout.add(xyxy[seen & ~ignored], labels.class_ids[seen & ~ignored])
-        layout.ignore(xyxy[ignored & (areas(xyxy) > 0)])
+    def _lay_ground(self, layouts: Sequence[Layout], windows: Sequence[Window], views: Sequence[_View]) -> None:
+        """Each layout, window and view make one layer."""
+        sheets, *columns = zip(*views, strict=True)
+        points, sizes, turns, _ = map(np.array, columns)
+        corners, ends = np.array([window.xyxy for window in windows], float), np.array([s.size for s in sheets])
+        half = _turned(np.abs(turns), corners[:, 2:] - corners[:, :2]) / 2
+        middles = points + np.maximum(half - sizes / 2, 0) * self._random.uniform(-1, 1, half.shape)
+        middles = middles.clip(np.minimum(half, ends - half), np.maximum(half, ends - half))
+        maps = _to_sheet(turns, middles, corners)
+        in_view = np.concatenate((middles - half, middles + half), 1).astype(int).tolist()
+        found = _labels_in(sheets, [Window(*xyxy).grown(1) for xyxy in in_view], maps, corners)
+        for layout, sheet, window, to_sheet, labels in zip(layouts, sheets, windows, maps, found, strict=True):
+            layout.layers.append(Layer(sheet, window, to_sheet))
+            layout.zones[Window(*(edge // ZONE_STRIDE for edge in window.xyxy)).slices] = sheet.zone
+            xyxy, classes, ignored = labels
+            layout.add(xyxy, classes)
+            layout.ignore(ignored)
 
     def _paste(self, layout: Layout) -> None:
         """Lay an object partly over one that is there, unless that would hide too much of any."""
         sheet, row = self._pasteable.draw(self._random)
         box, turn = sheet.objects.xyxy[row], self._turn(sheet, 0)
-        size, middle = np.abs(np.linalg.inv(turn)) @ (box[2:] - box[:2]), self._random.random(2) * self._chip.width
+        size, middle = _size_in_chip(box[2:] - box[:2], turn), self._random.random(2) * self._chip.width
         if len(layout.xyxy):
             under = layout.xyxy[self._random.integers(len(layout.xyxy))]
             middle = centres(under) + (size + under[2:] - under[:2]) / 2 * self._random.uniform(-1, 1, 2)
@@ -170,7 +165,7 @@ class Composer:
         window = Window.around(xyxy)
         hidden = intersection(layout.xyxy, xyxy) > MOST_COVERED * areas(layout.xyxy)
         if window & self._chip == window and size.min() >= LEAST_SIDE_PX and not hidden.any():
-            layout.layers.append(_layer(sheet, window, turn, centres(box)))
+            layout.layers.append(Layer(sheet, window, _to_sheet(turn, centres(box), xyxy)))
             layout.add(xyxy[None], sheet.objects.class_ids[row : row + 1])
 
     def _turn(self, sheet: Sheet, rotation_deg: float) -> Floats:
@@ -183,19 +178,45 @@ class Composer:
         cos, sin = step * math.cos(angle), step * math.sin(angle)
         return np.array(((sign * cos, -sin), (sign * sin, cos)))
 
-    def _colour(self) -> Floats:
-        hue, saturation, gain, contrast = self._random.uniform(-1, 1, 4).tolist()
+    def _colours(self, count: int) -> Floats:
+        hue, saturation, gain, contrast = self._random.uniform(-1, 1, (4, count, 1, 1))
         recipe, grey = self._recipe, np.full((3, 3), 1 / 3)
         angle, around_grey = 2 * math.pi * hue * recipe.hue, np.array(((0, -1, 1), (1, 0, -1), (-1, 1, 0))) / 3**0.5
-        tint = math.cos(angle) * (np.eye(3) - grey) + math.sin(angle) * around_grey
+        tint = np.cos(angle) * (np.eye(3) - grey) + np.sin(angle) * around_grey
         gain, contrast = 1 + gain * recipe.brightness, 1 + contrast * recipe.brightness / 2
-        matrix = (grey + tint * (1 + saturation * recipe.saturation)) * contrast
-        return gain * np.column_stack((matrix, np.full(3, 114 * (1 - contrast))))
+        matrices = (grey + tint * (1 + saturation * recipe.saturation)) * contrast
+        return gain * np.concatenate((matrices, np.full((3, 1), 114) * (1 - contrast)), 2)
 
 
-def _layer(sheet: Sheet, window: Window, turn: Floats, middle: Floats) -> Layer:
-    return Layer(sheet, window, np.column_stack((turn, middle - turn @ centres(np.array(window.xyxy, float)))))
+def _turned(turns: Floats, steps: Floats) -> Floats:
+    return (turns @ steps[..., None])[..., 0]
 
 
-def _near(labels: Boxes, middle: Floats, half: Floats) -> Boxes:
-    return labels[Window.around(np.concatenate((middle - half, middle + half))).touches(labels.xyxy)]
+def _size_in_chip(size: Floats, turn: Floats) -> Floats:
+    return size @ np.abs(turn) / (turn[0] @ turn[0])  # a turn's inverse is its transpose over its zoom squared
+
+
+def _to_sheet(turns: Floats, middles: Floats, corners: Floats) -> Floats:
+    """The maps that bring the middle of each window to these points of the sheets."""
+    return np.concatenate((turns, (middles - _turned(turns, centres(corners)))[..., None]), -1)
+
+
+def _labels_in(
+    sheets: Sequence[Sheet], in_view: Sequence[Window], maps: Floats, corners: Floats
+) -> Iterator[tuple[Floats, Ints, Floats]]:
+    """For each layer, in chip pixels: the objects of which enough shows, their classes, and the ignore regions."""
+    near = [(s.labels, view.touches(s.labels.xyxy).nonzero()[0]) for s, view in zip(sheets, in_view, strict=True)]
+    labels = np.concatenate([boxes.xyxy.take(rows, 0) for boxes, rows in near])
+    classes = np.concatenate([boxes.class_ids[rows] for boxes, rows in near])
+    layer = np.repeat(np.arange(len(near)), [len(rows) for _, rows in near])
+    to_chip, windows = np.linalg.inv(maps[..., :2])[layer], corners[layer]
+    on_sheet = labels.clip(0, np.array([sheet.size * 2 for sheet in sheets])[layer])
+    places = _turned(to_chip, centres(on_sheet) - maps[layer, :, 2])
+    reach = _turned(np.abs(to_chip), on_sheet[:, 2:] - on_sheet[:, :2]) / 2
+    xyxy = np.concatenate([edges.clip(windows[:, :2], windows[:, 2:]) for edges in (places - reach, places + reach)], 1)
+    whole = _turned(np.abs(to_chip), labels[:, 2:] - labels[:, :2]).prod(1)
+    seen = (areas(xyxy) >= LEAST_VISIBLE * whole) & ((xyxy[:, 2:] - xyxy[:, :2]).min(1) >= LEAST_SIDE_PX)
+    objects, ignored = seen & (classes != IGNORE), (areas(xyxy) > 0) & (classes == IGNORE)
+    for first, end in pairwise(layer.searchsorted(range(len(near) + 1)).tolist()):
+        here = slice(first, end)
+        yield xyxy[here][objects[here]], classes[here][objects[here]], xyxy[here][ignored[here]]
