@@ -4,17 +4,27 @@ import numpy as np
 from PIL import Image
 
 from skysift.core.boxes import Boxes
+from skysift.core.progress import Progress
 from skysift.store.ground import Split
 from skysift.store.intake import add_imagery
+from skysift.training.launch import prepare
 from skysift.training.recipe import Recipe, Settings
 
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0)}
 TINY = Recipe(chip_px=64, batch=4, scale=1)
 
 
-def tiny(steps=2, **changes):
+def tiny(steps=2, device="cpu", **changes):
     recipe = TINY.model_copy(update={name: changes.pop(name) for name in Recipe.model_fields.keys() & changes.keys()})
-    return Settings(steps=steps, device="cpu", recipe=recipe, **changes)
+    return Settings(steps=steps, device=device, recipe=recipe, **changes)
+
+
+def trainer_for(project, settings, heard=None):
+    from skysift.training.hardware import claim_hardware
+    from skysift.training.trainer import Trainer
+
+    progress = Progress(None if heard is None else heard.append)
+    return Trainer(prepare(project, settings), claim_hardware(settings), 0, progress)
 
 
 def add_shapes(project, count=4, size_px=16, validation=0):

@@ -35,7 +35,7 @@ from skysift.training.launch import prepare
 from skysift.training.recipe import Recipe, Settings
 from support import DATA, skysift
 
-RATE_SECONDS = 10
+RATE_SECONDS, WARM_STEPS = 10, 50
 
 
 def run_peer(function, tuning, data, classes, folder, seconds):
@@ -111,7 +111,7 @@ def chips_a_second(job):
     from skysift.training.trainer import Trainer
 
     trainer = Trainer(job, claim_hardware(job.run.record.settings), 0, Progress())
-    for _ in range(10):
+    while trainer.step < WARM_STEPS:
         trainer.advance(0.5)
     chips, began = 0, time.perf_counter()
     while time.perf_counter() - began < RATE_SECONDS:

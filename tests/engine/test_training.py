@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from shapes import add_shapes, tiny
+from shapes import add_shapes, tiny, trainer_for
 from skysift.core.errors import InputError
 from skysift.core.progress import Notice, Progress
 from skysift.evaluation.comparison import compare
@@ -26,11 +26,6 @@ from skysift.training.trainer import Trainer
 from support import skysift
 
 SMALL = ("--set", "chip_px=64", "--set", "batch=4", "--device", "cpu")
-
-
-def trainer_for(project, settings, heard=None):
-    progress = Progress(None if heard is None else heard.append)
-    return Trainer(prepare(project, settings), claim_hardware(settings), 0, progress)
 
 
 def weights_after(trainer, steps=2, position=0.5):

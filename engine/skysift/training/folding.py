@@ -17,7 +17,7 @@ def folded(block: Any) -> tuple[Tensor, Tensor]:
 
 
 def fix_statistics(network: Network) -> None:
-    """For every inherited Conv block. On a CPU, normalising feature maps is a large part of a step."""
+    """For every inherited Conv block. Normalising feature maps is a large part of a step."""
     for name, block in network.named_modules():
         if f"{name}.bn.running_var" in network.inherited and type(block).forward is Conv.forward:
             block.eval()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 
 import torch
+import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -59,16 +60,16 @@ class Learner:
         self._optimisers = Optimisers(network, self._backbone, recipe, hardware)
         self._live, self._mean = ([*filter(torch.is_floating_point, n.state_dict().values())] for n in self._networks)
         self._averaging = torch.ones((), device=hardware.device)
-        objective: nn.Module = Objective(network, criterion, recipe.gate_penalty, hardware)
-        if hardware.compiled:
-            objective.compile(dynamic=False)
+        self._own_objective = Objective(network, criterion, recipe.gate_penalty, hardware)
+        self._objective: nn.Module = self._own_objective
         if hardware.processes > 1:
-            objective = DistributedDataParallel(objective, broadcast_buffers=False, find_unused_parameters=True)
-        self._objective = objective
+            self._objective = DistributedDataParallel(
+                self._objective, broadcast_buffers=False, find_unused_parameters=True
+            )
         self._may_capture = hardware.device.type == "cuda" and criterion.static and hardware.processes == 1
         self._replay: Callable[[Sequence[Batch]], dict[str, Tensor]] | None = None
         self._steps_taken = 0
-        self._fix_from_step = recipe.fixed_statistics_from_step if hardware.device.type == "cpu" else None
+        self._settled = False
 
     @property
     def _networks(self) -> tuple[Network, Network]:
@@ -81,9 +82,8 @@ class Learner:
         if self._hardware.device.type == "cpu" and self._hardware.processes == 1:
             for weight in self._backbone:  # elsewhere a rate of zero does it, since the graph must not change
                 weight.requires_grad_(not backbone_frozen)
-        if self._fix_from_step is not None and step >= self._fix_from_step:
-            self._fix_from_step = None
-            fix_statistics(self.network)
+        if not self._settled and step >= (self._recipe.fixed_statistics_from_step or 0):
+            self._settle()
         if not self._may_capture:
             return self._learn(batches)
         self._steps_taken += 1
@@ -104,6 +104,18 @@ class Learner:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         for name, value in self.state().items():
             value.copy_(state[name])
+
+    def _settle(self) -> None:
+        """Give the network the form that it keeps from here on, which is then worth compiling."""
+        self._settled = True
+        self.forget_graph()
+        if self._recipe.fixed_statistics_from_step is not None:
+            if self._hardware.processes > 1:
+                for statistic in self.network.buffers():
+                    dist.broadcast(statistic, 0)
+            fix_statistics(self.network)
+        if self._hardware.compiled:
+            self._own_objective.compile(dynamic=False)
 
     def _learn(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
         self.network.zero_grad()

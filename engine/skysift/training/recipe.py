@@ -40,7 +40,7 @@ class Recipe(BaseModel):
     frozen_steps: NonNegativeInt = 80
     """An inherited backbone stays frozen until both have passed."""
     fixed_statistics_from_step: NonNegativeInt | None = 40
-    """On a CPU, inherited BatchNorms adapt to the imagery until then, and are folded away after."""
+    """Inherited BatchNorms adapt to the imagery until then, and are folded away after."""
     class_weighting: Share = 0.0
     """A class's loss is weighted by its rarity to this power."""
     gate_penalty: float = Field(default=0.0, ge=0)
