@@ -14,7 +14,8 @@ from skysift.core.progress import Notice, Progress
 from skysift.evaluation.comparison import compare
 from skysift.store.project import Project
 from skysift.training.events import Command, Result, Sampled
-from skysift.training.hardware import claim_hardware
+from skysift.training.hardware import Hardware, claim_hardware
+from skysift.training.lanes import Lanes
 from skysift.training.launch import execute, prepare, train
 from skysift.training.learner import Objective
 from skysift.training.muon import ITERATIONS, Muon
@@ -168,6 +169,19 @@ def test_two_processes_learn_from_each_others_chips(project):
     assert 0.2 < torch.cosine_similarity(together, own, 0) < 0.99
 
 
+def test_two_lanes_teach_what_one_would(project):
+    add_shapes(project)
+    gradients = []
+    for lanes in (1, 2):
+        job = prepare(project, tiny(optimiser="sgd", frozen_steps=0, fixed_statistics_from_step=0))
+        trainer = Trainer(job, Hardware(torch.device("cpu"), False, False, 1, 10**6, lanes), 0, Progress())
+        trainer.advance(0.5)
+        gradients.append(
+            torch.cat([w.grad.flatten() for w in trainer.learner.network.parameters() if w.grad is not None])
+        )
+    assert torch.cosine_similarity(*gradients, 0) > 0.98 and not torch.equal(*gradients)
+
+
 def test_any_time_yields_a_model_even_from_nothing_and_unvalidated(tmp_path):
     with Project(tmp_path / "shapes", create=True) as project:
         add_shapes(project)
@@ -204,7 +218,7 @@ def test_muon_steps_as_torchs_does_on_the_flattened_convolution():
     generator = torch.Generator().manual_seed(0)
     ours, theirs = torch.zeros(32, 8, 3, 3, requires_grad=True), torch.zeros(32, 72, requires_grad=True)
     optimisers = (
-        Muon([{"params": [ours], "lr": torch.tensor(0.01)}], 0.9, 0.1, torch.float32),
+        Muon([{"params": [ours], "lr": torch.tensor(0.01)}], 0.9, 0.1, torch.float32, Lanes()),
         torch.optim.Muon([theirs], 0.01, 0.1, 0.9, ns_steps=ITERATIONS, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(3):

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -10,7 +12,7 @@ from skysift.core.environment import usable_cores
 from skysift.core.errors import InputError
 from skysift.training.recipe import Settings
 
-CPU_BANK_PX = 330_000_000
+CPU_BANK_PX, CPU_LANES = 330_000_000, 2
 BATCHES = {"cpu": (530_000, 8), "mps": (2_000_000, 16), "cuda": (13_000_000, 32)}
 """The pixels to aim at in a batch, and the most chips."""
 COMPILE_FROM_MINUTES, COMPILE_FROM_STEPS = 20, 20_000
@@ -25,10 +27,21 @@ class Hardware:
     processes: int
     bank_px: int
     """How many pixels of ground may stay in the device's memory."""
+    lanes: int = 1
 
     def batch_for(self, chip_px: int) -> int:
         pixels, most = BATCHES[self.device.type]
-        return max(2, min(round(pixels / chip_px**2), most))
+        return max(2, min(self.lanes * round(pixels / chip_px**2 / self.lanes), most))
+
+    @contextmanager
+    def as_one_lane(self) -> Iterator[None]:
+        """For work that is not divided among the lanes, and so may have the cores of them all."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(threads * self.lanes)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
     def autocast(self) -> torch.autocast:
         # The cache of cast weights would outlive a CUDA graph's capture.
@@ -43,12 +56,13 @@ def claim_hardware(settings: Settings, rank: int = 0) -> Hardware:
         raise InputError(f"PyTorch finds no {kind.upper()} device on this computer. Train on the CPU instead.")
     gpus = torch.cuda.device_count() if kind == "cuda" else 1
     processes = min(settings.processes or gpus, usable_cores() + 1 if kind == "cpu" else gpus)
-    torch.set_num_threads(max(1, usable_cores() // processes))
+    lanes = min(usable_cores(), CPU_LANES) if kind == "cpu" and processes == 1 else 1
+    torch.set_num_threads(max(1, usable_cores() // processes // lanes))
     if kind != "cuda":
         _keep_freed_memory()
         # Without these instructions bf16 is emulated, and several times slower than float32.
         bf16 = kind == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
-        return Hardware(torch.device(kind), bf16, False, processes, CPU_BANK_PX // processes)
+        return Hardware(torch.device(kind), bf16, False, processes, CPU_BANK_PX // processes, lanes)
     torch.cuda.set_device(rank)
     torch.cuda.set_stream(torch.cuda.Stream())  # the default stream cannot be captured as a graph
     long = settings.steps >= COMPILE_FROM_STEPS if settings.steps else settings.minutes >= COMPILE_FROM_MINUTES

@@ -15,6 +15,7 @@ from skysift.networks.cell_head import CellHead
 from skysift.training.feed import Batch
 from skysift.training.folding import fix_statistics
 from skysift.training.hardware import Hardware
+from skysift.training.lanes import Lanes, twin_of
 from skysift.training.optimisers import Optimisers
 from skysift.training.recipe import Recipe
 from skysift.training.targets import Criterion, Targets
@@ -50,6 +51,7 @@ class Objective(nn.Module):
 class Learner:
     def __init__(self, network: Network, criterion: Criterion, recipe: Recipe, hardware: Hardware) -> None:
         self._recipe, self._hardware = recipe, hardware
+        self._gain = SGD_LOSS_GAIN if recipe.optimiser == "sgd" else 1
         self.network = network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         inherited = {weight for name, weight in network.named_parameters() if name in network.inherited}
@@ -57,14 +59,15 @@ class Learner:
         self._backbone = {weight for weight in layers.parameters() if weight in inherited}
         if isinstance(network.head, CellHead) and set(network.head.cv2.parameters()) <= inherited:
             network.head.cv2.eval()  # with fixed statistics, the box branch need only run near objects
-        self._optimisers = Optimisers(network, self._backbone, recipe, hardware)
+        self._lanes = Lanes(hardware.lanes)
+        self._optimisers = Optimisers(network, self._backbone, recipe, hardware, self._lanes)
         self._live, self._mean = ([*filter(torch.is_floating_point, n.state_dict().values())] for n in self._networks)
-        self._averaging = torch.ones((), device=hardware.device)
-        self._own_objective = Objective(network, criterion, recipe.gate_penalty, hardware)
-        self._objective: nn.Module = self._own_objective
+        twins = [twin_of(network) for _ in range(hardware.lanes - 1)]
+        self._objectives = [Objective(each, criterion, recipe.gate_penalty, hardware) for each in (network, *twins)]
+        self._shared = None
         if hardware.processes > 1:
-            self._objective = DistributedDataParallel(
-                self._objective, broadcast_buffers=False, find_unused_parameters=True
+            self._shared = DistributedDataParallel(
+                self._objectives[0], broadcast_buffers=False, find_unused_parameters=True
             )
         self._may_capture = hardware.device.type == "cuda" and criterion.static and hardware.processes == 1
         self._replay: Callable[[Sequence[Batch]], dict[str, Tensor]] | None = None
@@ -78,18 +81,17 @@ class Learner:
     def step(self, batches: Sequence[Batch], step: int, rate: float, *, backbone_frozen: bool) -> dict[str, Tensor]:
         """Learn from the batches together. On a GPU this returns before the losses are ready."""
         self._optimisers.set_rate(rate, backbone_frozen=backbone_frozen)
-        self._averaging.fill_(max(1 / (1 + step * self._recipe.averaging), SLOWEST_AVERAGING))
         if self._hardware.device.type == "cpu" and self._hardware.processes == 1:
             for weight in self._backbone:  # elsewhere a rate of zero does it, since the graph must not change
                 weight.requires_grad_(not backbone_frozen)
         if not self._settled and step >= (self._recipe.fixed_statistics_from_step or 0):
             self._settle()
-        if not self._may_capture:
-            return self._learn(batches)
         self._steps_taken += 1
-        if self._steps_taken == STEPS_BEFORE_CAPTURE:
+        if self._may_capture and self._steps_taken == STEPS_BEFORE_CAPTURE:
             self._replay = self._capture(batches)
-        return self._replay(batches) if self._replay else self._learn(batches)
+        losses = self._replay(batches) if self._replay else self._learn(batches)
+        torch._foreach_lerp_(self._mean, self._live, max(1 / (1 + step * self._recipe.averaging), SLOWEST_AVERAGING))
+        return losses
 
     def forget_graph(self) -> None:
         """Free what depends on the size of a batch."""
@@ -113,27 +115,38 @@ class Learner:
             if self._hardware.processes > 1:
                 for statistic in self.network.buffers():
                     dist.broadcast(statistic, 0)
-            fix_statistics(self.network)
+            for objective in self._objectives:
+                fix_statistics(objective.network)
         if self._hardware.compiled:
-            self._own_objective.compile(dynamic=False)
+            self._objectives[0].compile(dynamic=False)
 
     def _learn(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
         self.network.zero_grad()
-        means: dict[str, Tensor] = {}
-        gain = SGD_LOSS_GAIN if self._recipe.optimiser == "sgd" else 1
-        for batch in batches:
-            shared = self._objective if isinstance(self._objective, DistributedDataParallel) else None
-            with shared.no_sync() if shared and batch is not batches[-1] else nullcontext():
-                losses = self._objective(*batch)
-                (torch.stack(list(losses.values())).sum() * gain / len(batches)).backward()
-            for name, loss in losses.items():
-                means[name] = loss.detach() / len(batches) + means.get(name, 0)
-        with torch.no_grad():
-            norm = nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True)
-            self._optimisers.step()
-            changes = torch._foreach_sub(self._live, self._mean)
-            torch._foreach_mul_(changes, self._averaging)
-            torch._foreach_add_(self._mean, changes)
+        weights, lanes = [weight for weight in self.network.parameters() if weight.requires_grad], self._hardware.lanes
+        # Each loss is a mean over objects, so this is near what one batch of all the chips would give.
+        objects = torch.stack([(batch.targets.classes >= 0).sum() + 1 for batch in batches])
+        shares, means = objects / objects.sum(), dict[str, Tensor]()
+
+        def backward(number: int) -> tuple[dict[str, Tensor], Sequence[Tensor]]:
+            shared, lane = self._shared, number % lanes
+            with shared.no_sync() if shared and number < len(batches) - 1 else nullcontext():
+                losses = (shared or self._objectives[lane])(*batches[number])
+                total = torch.stack(list(losses.values())).sum() * shares[number] * self._gain
+                if lane:  # added afterwards, since a run repeats only if its sums keep their order
+                    return losses, torch.autograd.grad(total, weights, allow_unused=True)
+                total.backward()
+                return losses, ()
+
+        for first in range(0, len(batches), lanes):
+            numbers = range(len(batches))[first : first + lanes]
+            for number, (losses, gradients) in zip(numbers, self._lanes.map(backward, numbers), strict=True):
+                for weight, gradient in zip(weights, gradients, strict=False):
+                    if gradient is not None:
+                        weight.grad += gradient
+                for name, loss in losses.items():
+                    means[name] = loss.detach() * shares[number] + means.get(name, 0)
+        norm = nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
+        self._optimisers.step()
         # A gradient that is not finite must show at once, though the loss that it came from is.
         return {name: loss + 0 * norm for name, loss in means.items()}
 

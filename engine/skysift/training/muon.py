@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from skysift.training.lanes import Lanes
+
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 3
 
 
@@ -17,22 +19,23 @@ def suits_muon(weight: Tensor) -> bool:
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, made orthogonal and scaled to the size of an AdamW step."""
 
-    def __init__(self, groups: list[dict[str, Any]], momentum: float, weight_decay: float, dtype: torch.dtype) -> None:
+    def __init__(
+        self, groups: list[dict[str, Any]], momentum: float, weight_decay: float, dtype: torch.dtype, lanes: Lanes
+    ) -> None:
         super().__init__(groups, {})
-        self._momentum, self._weight_decay, self._dtype = momentum, weight_decay, dtype
+        self._momentum, self._weight_decay, self._dtype, self._lanes = momentum, weight_decay, dtype, lanes
+        for group in groups:
+            self.state.update({weight: {"momentum": torch.zeros_like(weight)} for weight in group["params"]})
 
-    @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        alike = defaultdict(list)
         for group in self.param_groups:
-            alike = defaultdict(list)
             for weight in group["params"]:
                 if weight.grad is not None:
-                    if not self.state[weight]:
-                        self.state[weight]["momentum"] = torch.zeros_like(weight)
-                    alike[weight.shape].append(weight)
-            for weights in alike.values():
-                self._update(weights, group["lr"])
+                    alike[weight.shape, group["lr"]].append(weight)
+        self._lanes.map(lambda key: self._update(alike[key], key[1]), list(alike))
 
+    @torch.no_grad()
     def _update(self, weights: list[Any], rate: Tensor) -> None:
         gradients, momenta = [w.grad for w in weights], [self.state[w]["momentum"] for w in weights]
         torch._foreach_lerp_(momenta, gradients, 1 - self._momentum)

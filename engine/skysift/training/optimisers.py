@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from skysift.networks.builder import Network
 from skysift.training.hardware import Hardware
+from skysift.training.lanes import Lanes
 from skysift.training.muon import Muon, suits_muon
 from skysift.training.recipe import Recipe
 
@@ -28,7 +29,9 @@ def rate_at(recipe: Recipe, position: float) -> float:
 class Optimisers:
     """Their rates and state are tensors that are only ever changed in place, as a CUDA graph needs."""
 
-    def __init__(self, network: Network, backbone: set[nn.Parameter], recipe: Recipe, hardware: Hardware) -> None:
+    def __init__(
+        self, network: Network, backbone: set[nn.Parameter], recipe: Recipe, hardware: Hardware, lanes: Lanes
+    ) -> None:
         class_rows = {weight for layer in network.head.class_layers() for weight in layer.parameters()}
         members: dict[tuple[bool, bool, float, bool], list[Tensor]] = defaultdict(list)
         weights = [weight for weight in network.parameters() if weight.requires_grad]
@@ -50,7 +53,7 @@ class Optimisers:
         ]
         if for_muon:
             dtype = torch.bfloat16 if hardware.bf16 else torch.float32
-            self._all.append(Muon(for_muon, recipe.momentum, recipe.weight_decay, dtype))
+            self._all.append(Muon(for_muon, recipe.momentum, recipe.weight_decay, dtype, lanes))
         # A step at a rate of zero makes the state, so that a checkpoint can be copied into it.
         for weight in weights:
             weight.grad = torch.zeros_like(weight)

@@ -52,8 +52,8 @@ class Trainer:
 
         seed = (record.settings.seed, rank, self.step)
         self.feed = Feed(patches, record.class_ids, self.sizing, recipe, hardware, seed, progress)
-        self._batch = recipe.batch or hardware.batch_for(self.sizing.chip_px)
-        self.chips_a_step = self._batch * recipe.accumulate
+        batch = recipe.batch or hardware.batch_for(self.sizing.chip_px)
+        self._batch, self.chips_a_step = math.ceil(batch / hardware.lanes), batch * recipe.accumulate
         self.upcoming = self._compose(self.good.position)
 
     def advance(self, position: float) -> Stepped | None:

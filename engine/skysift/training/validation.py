@@ -64,7 +64,7 @@ class Sample:
             pieces = list(group)
             scale = AutoScale.of(card, wanted).for_image(pieces[0].image.camera, pieces[0].image.bounds)
             try:
-                with open_image(pieces[0].image.source) as reader:
+                with open_image(pieces[0].image.source) as reader, self._hardware.as_one_lane():
                     for piece in pieces:
                         self._progress.check()
                         window = piece.window.grown(round(MARGIN_PX / scale)) & reader.bounds
