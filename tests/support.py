@@ -14,6 +14,7 @@ from skysift.store.intake import add_imagery
 SHARED = Path(__file__).parents[2] / "shared"
 DATA = SHARED / "data"
 needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="the real imagery in ../shared is not here")
+CRASH = "import os; os.abort()"
 
 
 def skysift(*arguments, check=True, **options):
@@ -22,6 +23,13 @@ def skysift(*arguments, check=True, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def replace_openvino(source, folder, monkeypatch):
+    """Processes started from now on run `source` when they import OpenVINO, and have yet to choose a back end."""
+    (folder / "openvino.py").write_text(source)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("SKYSIFT_HOME", str(folder / "home"))
 
 
 def write_noise(path, width=320, height=240, seed=0):

@@ -10,9 +10,13 @@ import numpy as np
 import psutil
 
 from skysift.core import environment
-from skysift.detection.backends.table import BACKENDS, OUTPUTS, Kind, Layout, installed_backends
+from skysift.core.errors import SkysiftError
+from skysift.core.progress import Progress
+from skysift.detection.backends.crashes import open_backend
+from skysift.detection.backends.table import BACKENDS, OUTPUTS, Layout, installed_backends
 from skysift.detection.backends.trial import cause
 from skysift.detection.detector import Detector
+from skysift.jobs.relay import events_of
 from skysift.models.card import Model
 from skysift.models.catalogue import DEFAULT_MODEL, Catalogue
 
@@ -38,12 +42,20 @@ def _devices() -> Facts:
     yield "GPU", ", ".join(gpu_names()) or "none that torch can use"
 
 
-def _tried(kind: Kind, model: Model) -> str:
+def try_backend(name: str, model: Model, *, progress: Progress) -> None:
     """Not through a Detector, which would fall back to another back end."""
     try:
-        kind.open(model, Layout(1, 1)).run(np.zeros((64, 64, 3), np.uint8), 0.5, OUTPUTS)
-    except Exception as error:  # noqa: BLE001 - each runtime has exception types of its own
-        return f"does not work: {cause(error)}"
+        open_backend(name, model, Layout(1, 1), progress).run(np.zeros((64, 64, 3), np.uint8), 0.5, OUTPUTS)
+    except Exception as error:
+        raise SkysiftError(cause(error)) from error
+
+
+def _tried(name: str, model: Model) -> str:
+    """In a process of its own, which it may crash."""
+    try:
+        list(events_of(f"{__name__}:try_backend", name, model, progress=Progress()))
+    except SkysiftError as error:
+        return f"does not work: {error}"
     return "works"
 
 
@@ -51,7 +63,7 @@ def _backends() -> Facts:
     model = Catalogue().find(DEFAULT_MODEL)
     installed = installed_backends(model)
     for name, kind in BACKENDS.items():
-        yield kind.title, _tried(kind, model) if name in installed else "not available"
+        yield kind.title, _tried(name, model) if name in installed else "not available"
     yield "In use", Detector(model).backend.name
 
 

@@ -1,6 +1,5 @@
 import importlib.util
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from skysift.core.errors import InputError, SkysiftError
-from skysift.core.progress import Notice, Progress
+from skysift.core.progress import Hazard, Notice, Progress
 from skysift.detection.backends import runner
 from skysift.detection.backends.onnx_runtime import OnnxRuntimeBackend
 from skysift.detection.backends.table import BACKENDS, OUTPUTS, REFERENCE, Kind, Layout, installed_backends
@@ -23,7 +22,7 @@ from skysift.models.catalogue import Catalogue
 from skysift.networks.builder import Network
 from skysift.networks.cuda import every_cell
 from skysift.networks.weights import load_network
-from support import SHARED, needs_shared
+from support import CRASH, SHARED, needs_shared, replace_openvino
 
 BUNDLED = ["yolo11n-saa-p2", "yolo11n"]
 
@@ -112,6 +111,7 @@ def test_fastest_back_end_that_agrees_is_chosen_and_remembered(other_backends, m
     assert Detector(model, hurry=True, cores=1).backend.name == "ONNX Runtime"
     heard = []
     assert rank_backends(model, Layout(1, 1), Progress(heard.append)) == ["right", REFERENCE]
+    heard = [event for event in heard if not isinstance(event, Hazard)]
     assert heard == [Notice("fails does not work here, so detection does without it: the card has gone")]
     assert Detector(model, hurry=True, cores=1).backend.name == "right"
 
@@ -121,6 +121,7 @@ def test_back_end_that_fails_gives_way_and_says_so(other_backends, model):
     with open_image(SAMPLE) as reader:
         assert len(Detector(model, "fails", progress=Progress(heard.append)).detect(reader, 0.5)) > 3
     notice = Notice("fails failed, so detection goes on with ONNX Runtime: the card has gone")
+    heard = [event for event in heard if not isinstance(event, Hazard)]
     assert heard == [BackendChosen("fails"), BackendChosen("ONNX Runtime"), notice]
 
 
@@ -143,9 +144,11 @@ def test_every_kind_of_block_runs_in_float16_as_on_a_gpu(name, pixels):
     assert found.boxes.dtype == torch.float32 and torch.allclose(found.boxes, expected.boxes, atol=1)
 
 
-@pytest.mark.filterwarnings("ignore:Specified provider")
-def test_doctor_names_a_back_end_that_is_installed_but_does_not_work(monkeypatch):
-    absent = replace(BACKENDS["onnxruntime"], title="Absent", options=("NoSuchExecutionProvider",))
-    monkeypatch.setitem(BACKENDS, "absent", absent)
+@pytest.mark.parametrize(
+    ("source", "cause"), [("raise OSError('no such library')", "no such library"), (CRASH, "OpenVINO crashed")]
+)
+def test_doctor_names_a_back_end_that_is_installed_but_does_not_work(source, cause, tmp_path, monkeypatch):
+    replace_openvino(source, tmp_path, monkeypatch)
     said = dict(SECTIONS["Back ends"]())
-    assert said["Absent"].startswith("does not work") and said["ONNX Runtime"] == "works"
+    assert said["OpenVINO"].startswith(f"does not work: {cause}") and said["ONNX Runtime"] == "works"
+    assert source != CRASH or said["In use"] == "ONNX Runtime"

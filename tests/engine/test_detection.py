@@ -29,7 +29,7 @@ from skysift.imagery.reader import open_image
 from skysift.jobs.detection_queue import DetectionQueue
 from skysift.jobs.worker import Failed
 from skysift.store.intake import add_imagery
-from support import DATA, SHARED, needs_shared, skysift
+from support import CRASH, DATA, SHARED, needs_shared, replace_openvino, skysift
 
 PLAIN = Settings(backend="onnxruntime")
 WAIT_S = 120
@@ -165,6 +165,19 @@ def test_photo_on_screen_comes_first_and_a_crash_loses_nothing(project, ids, det
     detection.search_all()
     detection.heard.until(lambda event: event == Idle())
     assert written[0] == ids[4] and sorted(written) == ids
+
+
+def test_back_end_that_crashes_its_process_gives_way_and_is_not_tried_again(
+    project, model, ids, detection, tmp_path, monkeypatch
+):
+    replace_openvino(CRASH, tmp_path, monkeypatch)
+    written = stores(project)
+    detection.search_all()
+    notice = detection.heard.until(lambda event: isinstance(event, Notice))
+    assert "OpenVINO crashed" in notice.message and "ONNX Runtime" in notice.message
+    detection.heard.until(lambda event: event == Idle())
+    assert sorted(written) == ids
+    assert Detector(model).backend.name == "ONNX Runtime"
 
 
 def test_orthomosaic_shows_its_progress_gives_way_to_a_photo_and_stops_when_cancelled(

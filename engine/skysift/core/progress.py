@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from skysift.core.errors import Cancelled
@@ -35,6 +36,17 @@ class Notice:
 
     message: str
     good: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hazard:
+    """The job is about to run native code that it can do without.
+
+    Should its process then crash, its Worker writes `message` to `marker`, which tells the next run to keep clear.
+    """
+
+    message: str
+    marker: Path
 
 
 class Progress:

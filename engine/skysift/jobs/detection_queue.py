@@ -23,7 +23,8 @@ class DetectionQueue:
     """Searches the image on screen first, then every image that the model has not seen. No method blocks.
 
     `listener` is called on another thread with Progressed, Notice, BackendChosen, Idle and Failed. Results reach
-    the project, whose own listeners hear of them. After a failure, the next request starts a new worker.
+    the project, whose own listeners hear of them. After a back end crashes, a new worker goes on without it. After any
+    other failure, the next request starts one.
     """
 
     def __init__(self, project: Project, model: Model, listener: Callable[[object], None]) -> None:
@@ -67,7 +68,12 @@ class DetectionQueue:
         self.close()
 
     def _handle(self, message: object) -> None:
-        if isinstance(message, Outcome):
+        if isinstance(message, Failed) and message.avoidable:
+            self._progress.notice(message.message)
+            self.worker = None
+            for request in list(self._sent.values()):
+                self._send(request, urgent=request.image_id == self._shown_id)
+        elif isinstance(message, Outcome):
             self.worker, self._sent, self._waiting, self._total = None, {}, [], 0
             self._progress.emit(message)
         elif isinstance(message, Searching):

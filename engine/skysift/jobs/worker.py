@@ -15,7 +15,11 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from skysift.core.errors import Cancelled, SkysiftError, explain
-from skysift.core.progress import Progress
+from skysift.core.files import save_text
+from skysift.core.progress import Hazard, Progress
+
+KILLED = (-9, -15)
+"""The exit codes of a process that was ended from outside, as for want of memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,8 @@ class Failed:
     """A traceback, when the fault is ours."""
     error: SkysiftError | None = field(default=None, compare=False)
     """For a caller that knows a way out of some kinds. Other errors may not survive the trip between processes."""
+    avoidable: bool = False
+    """It crashed on a Hazard, which another run will keep clear of."""
 
     @classmethod
     def of(cls, error: BaseException) -> "Failed":
@@ -94,13 +100,16 @@ class Worker:
         self._relay.join()
 
     def _relay_events(self, arguments: tuple[object, ...]) -> None:
-        outcome = None
+        outcome = hazard = None
         try:
             with suppress(EOFError, OSError):
                 self._pipe.send(arguments)  # here, because a large message waits for the process to start
                 self._arguments_sent.set()
                 while not isinstance(event := self._pipe.recv(), Outcome):
-                    self._listener(event)
+                    if isinstance(event, Hazard):
+                        hazard = event
+                    else:
+                        self._listener(event)
                 outcome = event
         finally:
             self._arguments_sent.set()
@@ -109,8 +118,15 @@ class Worker:
             atexit.unregister(self.process.kill)
             with self._send_lock:
                 self._pipe.close()
-            crash = Failed(f"The background process stopped unexpectedly (code {self.process.exitcode}).")
-            self._listener(outcome or (Stopped() if self._cancelled else crash))
+            self._listener(outcome or (Stopped() if self._cancelled else _death(self.process.exitcode, hazard)))
+
+
+def _death(exit_code: int | None, hazard: Hazard | None) -> Failed:
+    if hazard and exit_code not in KILLED:
+        with suppress(OSError):
+            save_text(hazard.marker, hazard.message)
+            return Failed(hazard.message, avoidable=True)
+    return Failed(f"The background process stopped unexpectedly (code {exit_code}).")
 
 
 def _serve(pipe: Connection, function: str) -> None:

@@ -8,6 +8,7 @@ from skysift.core.arrays import Floats, Pixels
 from skysift.core.environment import usable_cores
 from skysift.core.errors import InputError, SkysiftError
 from skysift.core.progress import Progress
+from skysift.detection.backends.crashes import crashed_lately, open_backend
 from skysift.detection.backends.table import BACKENDS, OUTPUTS, REFERENCE, Backend, Layout, installed_backends
 from skysift.detection.backends.trial import cause, rank_backends, remembered_ranking
 from skysift.detection.events import BackendChosen
@@ -29,6 +30,8 @@ class Runner:
         self.max_streams = max(1, min(self._cores, psutil.virtual_memory().available // BYTES_A_STREAM))
         """A stream a core, as far as memory allows."""
         self._lock, self._trial = threading.RLock(), threading.Lock()
+        if not name and crashed_lately():
+            name = REFERENCE
         ranking = [name] if name else remembered_ranking(model, self._layout(self.max_streams))
         self._chosen = ranking is not None
         self._use(ranking or [])
@@ -73,7 +76,7 @@ class Runner:
     def _open(self, streams: int) -> tuple[Backend, threading.Semaphore]:
         with self._lock:
             if streams not in self._opened:
-                backend = BACKENDS[self._ranking[0]].open(self._model, self._layout(streams))
+                backend = open_backend(self._ranking[0], self._model, self._layout(streams), self._progress)
                 self._opened[streams] = backend, threading.Semaphore(streams)
             return self._opened[streams]
 

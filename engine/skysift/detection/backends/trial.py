@@ -15,6 +15,7 @@ from skysift.core.arrays import Floats, Pixels
 from skysift.core.environment import cache_folder
 from skysift.core.files import save_text
 from skysift.core.progress import Progress
+from skysift.detection.backends.crashes import open_backend
 from skysift.detection.backends.table import BACKENDS, OUTPUTS, REFERENCE, Backend, Layout, installed_backends
 from skysift.imagery.fingerprint import fingerprint
 from skysift.imagery.reader import open_image
@@ -55,7 +56,7 @@ def rank_backends(model: Model, layout: Layout, progress: Progress) -> list[str]
         if name == REFERENCE:
             continue
         try:
-            backend = BACKENDS[name].open(model, layout)
+            backend = open_backend(name, model, layout, progress)
             found = backend.run(pixels, threshold / 2, OUTPUTS)
             if agrees(expected, found, threshold) and agrees(found, expected, threshold):
                 seconds[name] = _seconds(backend, pixels, layout)
