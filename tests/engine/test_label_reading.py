@@ -81,9 +81,12 @@ ONE_CAR = {
 }
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("case", ONE_CAR)
-def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
-    lay_out(tmp_path, {"a.jpg": PHOTO, "README.txt": "Made in 2024, by hand."} | ONE_CAR[case])
+def test_each_format_is_recognised_and_gives_the_same_box(case, encoding, tmp_path):
+    saved = ONE_CAR[case].items()
+    files = {name: (text if encoding == "utf-8" else text.lstrip("\ufeff")).encode(encoding) for name, text in saved}
+    lay_out(tmp_path, {"a.jpg": PHOTO, "README.txt": "Made in 2024, by hand."} | files)
     assert read_labels(tmp_path).format.name == case.split(",")[0]
     assert found_in(tmp_path) == {"a.jpg": CAR}
 
@@ -104,9 +107,10 @@ def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
         ({"x.json": coco([1, 2, 3, 4], size=(50, 50))}, "another shape"),
         ({"x.xml": "<annotations><track/></annotations>"}, "CVAT for images"),
         ({"x.csv": "image;xmin;ymin;xmax;ymax\na.jpg;1;1;1.024;9"}, "is 1.024 a fraction or thousands"),
-        ({"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,1,1,9,9,Kühe".encode("cp1252")}, "x.csv: .* not UTF-8"),
-        ({"a.txt": YOLO.encode("utf-16")}, "UTF-8"),
-        ({"a.txt": YOLO, "b.txt": YOLO.encode("utf-16"), "b.jpg": PHOTO}, "b.txt: .* not UTF-8"),
+        (
+            {"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,1,1,9,9,Kühe".encode("cp1252")},
+            "x.csv, line 2: .* not UTF-8",
+        ),
         ({"notes.txt": "nothing"}, "no labels that Skysift recognises.*notes.txt"),
         ({"x.json": ""}, "x.json is empty"),
         (

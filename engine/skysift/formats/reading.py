@@ -119,7 +119,7 @@ def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]
         raise InputError(f"{empty} is empty, and there are no other labels. Export them again.")
     titles = ", ".join(known.title for known in fitting or FORMATS.values())
     among = f" {tried[0].name}, for one, does not begin as those do." if tried else ""
-    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}, in UTF-8 text.{among}")
+    raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}.{among}")
 
 
 def _files_of(chosen: LabelFormat, kinds: dict[Path, LabelFormat | None], finder: ImageFinder) -> list[Path]:

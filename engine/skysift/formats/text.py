@@ -36,18 +36,29 @@ def check_size(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> None:
         raise InputError(f"{path} is larger than {limit_bytes // MEGABYTE} MB, the limit for such a file. Split it up.")
 
 
+def _opened(path: Path, errors: str) -> io.TextIOWrapper:
+    """As UTF-8, or as the UTF-16 that PowerShell and Excel's "Unicode Text" write."""
+    file = path.open("rb")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek()), errors)
+
+
 def head(path: Path) -> str:
     """Enough of a file to tell its format by."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with _opened(path, "replace") as file:
         return file.read(HEAD_BYTES)
 
 
 def read_text(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> str:
     check_size(path, limit_bytes)
     try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8. Save the file again as UTF-8.") from None
+        with _opened(path, "strict") as file:
+            return file.read()
+    except UnicodeDecodeError as error:
+        # Code pages cannot be told apart, and a wrong guess would rename classes and lose photos.
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'{path}, line {line}: the text is not UTF-8. Save the file again as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from None
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
