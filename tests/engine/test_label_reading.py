@@ -124,6 +124,28 @@ def test_a_file_that_cannot_be_used_is_refused_with_the_place_and_the_cause(file
         read_labels(lay_out(tmp_path / "set", {"a.jpg": PHOTO} | files))
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "first"),
+    [
+        ("names.txt", "# our classes\nbus\n\ncar\n", "bus"),
+        ("names.txt", "0: bus\n1: car\n", "bus"),
+        ("names.txt", "label\ncar\n", "label"),
+        ("names.txt", "4 wheels\ncar\n", "4 wheels"),
+        ("names.csv", "Class name\nbus\ncar\n", "bus"),
+        ("names.csv", '"id";"name"\n"0";"bus"\n"1";"car"\n', "bus"),
+    ],
+)
+def test_a_header_or_numbers_in_a_list_of_classes_do_not_shift_the_names(name, text, first, tmp_path):
+    lay_out(tmp_path, {"set/a.jpg": PHOTO, "set/a.txt": f"1{YOLO[1:]}", name: text})
+    assert read_labels(tmp_path / "set", classes_file=tmp_path / name).classes == [first, "car"]
+
+
+@pytest.mark.parametrize("name", ["boxes.xlsx", "boxes.txt"])
+def test_a_table_under_another_suffix_is_refused_with_the_way_out(name, tmp_path):
+    with pytest.raises(InputError, match=r"save it as a \.csv"):
+        read_labels(lay_out(tmp_path, {name: "image\txmin\tymin\txmax\tymax\n"}) / name)
+
+
 def test_the_summary_counts_what_was_converted_clipped_or_left_out(tmp_path):
     shapes = (
         '<box label="a" xtl="90" ytl="5" xbr="130" ybr="25"/><box label="a" xtl="200" ytl="5" xbr="230" ybr="25"/>'

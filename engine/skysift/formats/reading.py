@@ -23,6 +23,7 @@ from skysift.imagery.discovery import ImageFacts, is_image, probe
 from skysift.store.ground import Split
 
 ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz")
+TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".txt")
 UNREADABLE = "Photos that cannot be read, left out with their labels"
 NOT_FOUND = "Photos that were not found, left out with their labels"
 
@@ -119,6 +120,8 @@ def _likeliest(path: Path, present: Sequence[LabelFormat], files: Sequence[Path]
         raise InputError(f"{empty} is empty, and there are no other labels. Export them again.")
     titles = ", ".join(known.title for known in fitting or FORMATS.values())
     among = f" {tried[0].name}, for one, does not begin as those do." if tried else ""
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        among = ' If it is a table of boxes, save it as a .csv file ("CSV UTF-8" in Excel).'
     raise InputError(f"{path} holds no labels that Skysift recognises. It looked for {titles}.{among}")
 
 

@@ -61,9 +61,9 @@ def read_text(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> str:
         ) from None
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+def read_lines(path: Path, limit_bytes: int = MAX_LINES_BYTES) -> Iterator[tuple[str, str]]:
     """The place, for messages, and the text of each line that is neither blank nor a comment."""
-    for number_, line in enumerate(read_text(path, MAX_LINES_BYTES).splitlines(), 1):
+    for number_, line in enumerate(read_text(path, limit_bytes).splitlines(), 1):
         if (text := line.strip()) and not text.startswith("# "):
             yield f"{path}, line {number_}", text
 

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from skysift.core.errors import InputError
+from skysift.core.wording import some
 from skysift.formats.class_lists import YAML_SUFFIXES, read_class_list
 from skysift.formats.incoming import POLYGONS, SCORED, Corners, Reading, bounds
 from skysift.formats.label_format import LabelFormat
@@ -66,7 +67,8 @@ def _read(reading: Reading) -> None:
         for place, line in read_lines(file):
             index, *values = (number(cell, place) for cell in line.split())
             if not index.is_integer() or not 0 <= index < (len(names) or MAX_UNNAMED_CLASSES):
-                known = f"in {context.source}, which lists {len(names)} classes" if names else "a class's number"
+                listed = f"in {context.source}, which lists {some(len(names), 'class', 'classes')}"
+                known = listed if names else "a class's number"
                 raise InputError(f"{place}: class {line.split()[0][:20]} is not {known}.")
             highest = highest if names else max(highest, int(index))
             corners = _corners(values[:4] if "kpt_shape" in context.settings else values, reading, place)
