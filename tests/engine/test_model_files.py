@@ -158,6 +158,16 @@ def test_a_bundle_carries_a_model_and_its_threshold_to_another_project(project, 
     assert listed["terms"] == model.card.terms
 
 
+def test_a_bundle_makes_trainable_a_model_that_came_as_a_graph_alone(project, model, tmp_path):
+    own = Catalogue(tmp_path / "models").add(Model(model.folder, model.card.model_copy(update={"id": "own"})))
+    own.weights_path.rename(tmp_path / "weights")
+    assert not project.models.add(own).trainable
+    (tmp_path / "weights").rename(own.weights_path)
+    project.close()
+    assert "Added" in command("models", "add", project.folder, export_model(own, tmp_path / "own.skymodel")).stdout
+    assert project.models.find("own").trainable
+
+
 def test_names_stay_unique_and_bundled_models_stay_as_they_are(project, model):
     own = project.models.add(Model(model.folder, model.card.model_copy(update={"id": "own"})))
     assert own.card.name == "yolo11n-saa-p2-2"

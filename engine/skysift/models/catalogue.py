@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
-from skysift.models.card import CARD_FILE, MODEL_FILES, Model
+from skysift.models.card import ARCHITECTURE_FILE, CARD_FILE, MODEL_FILES, WEIGHTS_FILE, Model
 from skysift_resources import MODELS
 
 DEFAULT_MODEL = "yolo11n-saa-p2"
@@ -63,9 +63,14 @@ class Catalogue:
         return next(name for name in names if name.casefold() not in taken)
 
     def add(self, model: Model, name: str | None = None) -> Model:
-        """Copy a model into the project. One that is here already is returned as it is."""
+        """Copy a model into the project. One that is here already is returned, with any weights that it lacked."""
         assert self.folder
         if known := next((other for other in self.all() if other.card.id == model.card.id), None):
+            # The weights go last, since they are what says that a model can be trained.
+            for file in map(model.folder.joinpath, (ARCHITECTURE_FILE, WEIGHTS_FILE)):
+                if file.is_file() and not known.trainable:
+                    with replacing(known.folder / file.name) as draft:
+                        shutil.copyfile(file, draft)
             return known
         name = self._checked(name) if name else self.unique_name(model.card.name)
         created_at = model.card.created_at or datetime.now(UTC).isoformat(timespec="seconds")
