@@ -45,7 +45,7 @@ def write_frames(video: Path, folder: Path, interval_s: float, *, progress: Prog
 
 def _frames(container: Any, interval_s: float) -> Iterator[tuple[float, Any]]:
     for stream in container.streams.video[:1]:
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         start, wanted_s = stream.start_time or 0, 0.0
         frames = container.decode(stream)
         while frame := next(frames, None):
