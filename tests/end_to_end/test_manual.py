@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 from skysift.demo.survey import SurveyPlan, render_survey
 from skysift.imagery.discovery import find_images
-from support import skysift, write_visdrone
+from support import skysift, write_noise, write_visdrone
 
 PAGE = (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8")
 
@@ -59,3 +60,34 @@ def test_help_imports_nothing_heavy():
 def test_mistake_gives_a_message_and_no_traceback(folder, line):
     result = skysift(*line.split(), check=False, cwd=folder)
     assert result.returncode and re.search("nowhere|unknown|none", result.stderr) and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("add a.jpg b.jpg", "Give a name for the project first"),
+        ("add . a.jpg", "Give a name for the project first"),
+        ("add survey empty", "holds no imagery"),
+        ("detec survey", "No such command 'detec'"),
+        ("train survey --set mosaik=0", "no key 'mosaik'.*mosaic"),
+        ("export survey out --format html", "coco.*report"),
+    ],
+)
+def test_slip_is_named_and_leaves_no_project_behind(tmp_path, line, words):
+    for name in ("a.jpg", "b.jpg"):
+        write_noise(tmp_path / name)
+    (tmp_path / "empty").mkdir()
+    result = skysift(*line.split(), check=False, cwd=tmp_path)
+    assert result.returncode and re.search(words, result.stderr) and not list(tmp_path.glob("*.skysift"))
+
+
+def test_export_of_suggestions_detects_if_it_must_and_a_project_named_like_its_folder_says_so(folder, tmp_path):
+    shutil.copytree(folder / "flight", tmp_path / "flight")
+    skysift("add", "flight", "flight", cwd=tmp_path)
+    skysift("export", "flight", "cars.geojson", "--format", "geojson", "--suggestions", 0.5, cwd=tmp_path)
+    assert json.loads((tmp_path / "cars.geojson").read_text("utf-8"))["features"]
+    assert "Searching flight.skysift" in skysift("detect", "flight", cwd=tmp_path).stderr
+
+
+def test_version_is_shown():
+    assert re.fullmatch(r"Skysift \d\S+\n", skysift("--version").stdout)

@@ -17,3 +17,10 @@ def test_a_position_reads_as_a_count_or_a_share():
     positions = [Progressed("Adding", done, total, None) for done, total in ((0, 0), (1200, 0), (3, 10))]
     assert list(map(str, positions)) == ["Adding…", "Adding 1,200", "Adding 3 of 10"]
     assert str(Progressed("Training", 41, 100, 70, in_percent=True)) == "Training 41%"
+
+
+def test_a_round_with_nothing_to_do_leaves_its_stage_finished():
+    line = Progress((heard := []).append)
+    for items in ("ab", ""):
+        list(line.track("Matching", items))
+    assert str(heard[-1]) == "Matching 2 of 2"

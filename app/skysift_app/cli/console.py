@@ -1,7 +1,7 @@
 """Showing a job's progress on stderr, and laying out tables."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from skysift.core.progress import Notice, Progress, Progressed
 
@@ -13,13 +13,16 @@ def console_progress() -> Iterator[Progress]:
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
-    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, redirect_stdout=False) as display:
+    display = bars.Progress(*columns, bars.TimeRemainingColumn(), console=console, redirect_stdout=False)
+    with ExitStack() as shown:
         tasks: dict[str, bars.TaskID] = {}
 
         def show(event: object) -> None:
             if isinstance(event, Notice):
                 console.print(event.message)
             elif isinstance(event, Progressed):
+                if not tasks:  # not before, since an empty display leaves a blank line
+                    shown.enter_context(display)
                 if event.stage not in tasks:
                     tasks[event.stage] = display.add_task(event.stage, total=None)
                 display.update(tasks[event.stage], completed=event.done, total=event.total or None)

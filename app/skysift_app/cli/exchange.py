@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from skysift_app.cli.console import console_progress
+from skysift_app.cli.project import check_project_name
+from skysift_app.cli.searching import detect_if_never_run
 
 FORMATS_HELP = (
     "Labels: coco, yolo, voc, visdrone, cvat, labelme, labelstudio, dota, csv. "
@@ -34,6 +36,7 @@ def import_(
     from skysift.store.ground import Split
     from skysift.store.project import Project, is_project
 
+    check_project_name(project)
     known = []
     if is_project(project):
         with Project(project, read_only=True) as opened:
@@ -78,23 +81,25 @@ def export(
     from skysift.formats.cuts import Photos, Slicing
     from skysift.formats.exporting import export_labels
     from skysift.formats.maps import MAP_FORMATS, export_map
+    from skysift.formats.registry import format_named
     from skysift.store.project import Project
+    from skysift.store.suggestions import STORED_MIN_SCORE
 
-    with Project(project, read_only=not assign) as opened, console_progress() as progress:
-        if format_name.lower() in MAP_FORMATS:
+    as_map, slicing = format_name.lower() in MAP_FORMATS, None if slice_px is None else Slicing(slice_px, overlap)
+    if not as_map:
+        format_named(format_name, others=MAP_FORMATS)
+    with Project(project, read_only=True) as opened, console_progress() as progress:
+        if suggestions is not None:
+            detect_if_never_run(opened, opened.default_model, suggestions or STORED_MIN_SCORE, progress)
+        if as_map:
             typer.echo(export_map(opened, out, format_name.lower(), min_score=suggestions, progress=progress))
             return
         if assign:
             from skysift.evaluation.validation_set import assign_splits
 
-            progress.notice(assign_splits(opened).sentence)
+            with Project(project) as writable:
+                progress.notice(assign_splits(writable).sentence)
         result = export_labels(
-            opened,
-            out,
-            format_name,
-            min_score=suggestions,
-            photos=Photos(photos),
-            slicing=None if slice_px is None else Slicing(slice_px, overlap),
-            progress=progress,
+            opened, out, format_name, min_score=suggestions, photos=Photos(photos), slicing=slicing, progress=progress
         )
     typer.echo("\n  ".join([result.headline, *result.notes]))

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 COMMANDS: dict[str, Any] = {
     "open": window.open_window,
@@ -39,10 +40,26 @@ for name, command in COMMANDS.items():
         app.command(name)(command)
 
 
+def _say_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"Skysift {version('skysift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_say_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     multiprocessing.freeze_support()
     arguments = sys.argv[1:]
-    if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
+    # Before further words, one that is no command is a mistyped command, not a path.
+    if not arguments or not (arguments[1:] or arguments[0] in COMMANDS or arguments[0].startswith("-")):
         arguments.insert(0, "open")
     try:
         start_logging()

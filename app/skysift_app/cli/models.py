@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from skysift_app.cli.console import aligned, console_progress
+from skysift_app.cli.project import check_project_name
 
 app = typer.Typer(help="List, add, export and quantise models.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -56,9 +57,10 @@ def add(
     from skysift.models.catalogue import Catalogue
     from skysift.store.project import Project
 
+    check_project_name(project)
     model = Catalogue().find(path.resolve())
     with Project(project, create=True) as opened:
-        known = {other.card.id for other in opened.models.all()}
+        known = {other.card.id for other in opened.models.all() if other.trainable or not model.trainable}
         added = opened.models.add(model, name).card
     typer.echo(f"{opened.name} has it already, as {added.name}" if added.id in known else f"Added {added.name}")
 

@@ -6,8 +6,17 @@ from typing import Annotated
 
 import typer
 
+from skysift.core.errors import InputError
 from skysift.core.wording import some
 from skysift_app.cli.console import console_progress
+
+
+def check_project_name(project: Path) -> None:
+    """Before one is created: `skysift add *.JPG` would name it after the first photo, and leave that photo out."""
+    from skysift.store.project import is_project
+
+    if not is_project(project) and (project.is_file() or project.name in ("", "..")):
+        raise InputError(f"'{project}' cannot be a project. Give a name for the project first, such as survey.")
 
 
 def add(
@@ -18,9 +27,14 @@ def add(
     ] = None,
 ) -> None:
     """Add imagery to a project, which is created if it is new."""
+    from skysift.imagery.discovery import NO_IMAGERY, find_files, is_image, is_video
     from skysift.store.intake import FRAME_INTERVAL_S, add_imagery
     from skysift.store.project import Project
 
+    check_project_name(project)
+    for path in paths:  # first, so that a mistake leaves no empty project behind
+        if not any(find_files(path, lambda file: is_image(file) or is_video(file))):
+            raise InputError(f"{path} {NO_IMAGERY}")
     with Project(project, create=True) as opened, console_progress() as progress:
         before = len(opened.images.ids())
         add_imagery(opened, paths, interval or FRAME_INTERVAL_S, progress=progress)
@@ -58,12 +72,14 @@ def relink(
 
     with Project(project) as opened, console_progress() as progress:
         found, missing = relinking.relink(opened, folder, progress=progress)
-        accepted = f" Took {relinking.accept_changed(opened)} changed images." if accept_changed else ""
-    typer.echo(f"Found {found} images; {missing} are still missing.{accepted}")
+        accepted = f" Took {some(relinking.accept_changed(opened), 'changed image')}." if accept_changed else ""
+    typer.echo(f"Found {some(found, 'image')}; {some(missing, 'is', 'are')} still missing.{accepted}")
 
 
 def restore(project: Path) -> None:
     """Put a project's database back to its last backup. The replaced files are kept beside it."""
     from skysift.store.project import restore_backup
 
-    typer.echo(f"Restored the backup of {restore_backup(project):%Y-%m-%d %H:%M}.")
+    typer.echo(
+        f"Restored the backup of {restore_backup(project):%Y-%m-%d %H:%M}. The newer database is kept beside it."
+    )

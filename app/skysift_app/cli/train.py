@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from skysift.core.errors import InputError
+from skysift.core.wording import some
 from skysift_app.cli.console import console_progress
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def train(
         result = execute(job, began_s, progress=progress)
     with Project(project, read_only=True) as opened:
         model = opened.models.find(result.model_id)
-        typer.echo(f"Trained {model.card.name} in {result.steps} steps. {result.verdict}")
+        typer.echo(f"Trained {model.card.name} in {some(result.steps, 'step')}. {result.verdict}")
         typer.echo(f"Suggested threshold {result.threshold:.2f}. {model.card.terms}".strip())
     if use:
         with Project(project) as opened:
@@ -96,4 +97,7 @@ def _settings(preset: str, changes: list[str], chosen: dict[str, Any]) -> "Setti
         return Settings.model_validate(chosen | {"recipe": recipe})
     except ValidationError as error:
         fault = error.errors()[0]
+        if fault["type"] == "extra_forbidden":
+            keys = ", ".join(PRESETS[preset].model_dump())
+            raise InputError(f"The recipe has no key '{fault['loc'][-1]}'. It has: {keys}") from error
         raise InputError(f"{fault['loc'][-1]} cannot be '{fault['input']}'. {fault['msg']}.") from error

@@ -91,4 +91,5 @@ class Progress:
         for done, item in enumerate(items):
             self.update(stage, done, len(items))
             yield item
-        self.update(stage, len(items), len(items))
+        if items:  # a total of 0 would say that the stage goes on
+            self.update(stage, len(items), len(items))

@@ -46,6 +46,8 @@ def report_on(
     min_score = None if min_score is None else max(min_score, LOWEST_SCORE)
     if is_project(source):
         with Project(source) as project:
+            if source.exists() and not source.resolve().is_relative_to(project.folder):
+                progress.notice(f"Searching {project.folder.name}, not what is in {source}. Add any new photos first.")
             return _on_project(project, model, min_score, runners_up, settings, progress)
     chosen = Catalogue().find(model or DEFAULT_MODEL)
     min_score = min_score or chosen.card.threshold

@@ -1,6 +1,6 @@
 """The label formats, and telling which one some files are in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -19,9 +19,10 @@ OTHER_NAMES |= dict.fromkeys(("gpkg", "geopackage"), "gpkg-boxes") | dict.fromke
 SUFFIXES = frozenset(suffix for known in FORMATS.values() for suffix in known.suffixes)
 
 
-def format_named(name: str) -> LabelFormat:
+def format_named(name: str, others: Iterable[str] = ()) -> LabelFormat:
+    """`others` are the names that the caller also takes, for the message."""
     if (known := OTHER_NAMES.get(name.lower(), name.lower())) not in FORMATS:
-        raise InputError(f"There is no format called '{name}'. Choose from {', '.join(FORMATS)}.")
+        raise InputError(f"There is no format called '{name}'. Choose from {', '.join([*FORMATS, *others])}.")
     return FORMATS[known]
 
 
