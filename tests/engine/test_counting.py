@@ -206,6 +206,15 @@ def test_unreadable_photo_is_a_named_gap(project, survey, tmp_path):
     assert "Unreadable, and so gaps in the search: DEMO_0003.jpg, DEMO_0008.jpg." in said.cautions
 
 
+def test_count_says_when_photos_that_have_gone_could_not_be_matched(project, survey, tmp_path):
+    folder = shutil.copytree(survey.folder, tmp_path / "drive")
+    add_labelled(project, replace(survey, folder=folder))
+    assert "counted twice" not in as_text(count_objects(project))
+    shutil.rmtree(project.cache_folder)
+    shutil.rmtree(folder)
+    assert "may be counted twice, since these photos cannot be read: DEMO_0001" in as_text(count_objects(project))
+
+
 def test_class_added_after_review_makes_a_count_partial(project, survey):
     add_labelled(project, survey)
     project.classes.add("dog")

@@ -99,6 +99,14 @@ def _of_the_objects(counted: FlightCount, names: list[str], most: int | None) ->
         yield f"The ground was taken as level. {registration.terrain_problem}"
     if less_sure := int(objects.less_sure.sum()):
         yield f"The count is less sure for {some(less_sure, 'object')} in photos that could not be registered."
+    lost = sorted(
+        registration.unreadable.intersection(counted.sightings.places.tolist()).difference(*registration.ties)
+    )
+    if lost and len(names) > 1:
+        yield (
+            f"Objects may be counted twice, since these photos cannot be read: {wording.runs(lost, names, most)}. "
+            "Plug their drive back in, or find the moved folder."
+        )
     bases = Counter(counted.sightings.located.basis[row] for row in objects.best.tolist())
     for basis, words in UNPLACED.items():
         if bases[basis]:
