@@ -146,6 +146,13 @@ def test_a_table_under_another_suffix_is_refused_with_the_way_out(name, tmp_path
         read_labels(lay_out(tmp_path, {name: "image\txmin\tymin\txmax\tymax\n"}) / name)
 
 
+@pytest.mark.parametrize("option", [{"split": "val"}, {"existing": "overwrite"}])
+def test_a_scripts_misspelt_option_is_refused_before_anything_is_stored(option, project, tmp_path):
+    with pytest.raises(InputError, match="Choose from"):
+        import_labels(project, lay_out(tmp_path / "set", {"a.jpg": PHOTO, "a.xml": VOC}), **option)
+    assert not project.images.ids()
+
+
 def test_the_summary_counts_what_was_converted_clipped_or_left_out(tmp_path):
     shapes = (
         '<box label="a" xtl="90" ytl="5" xbr="130" ybr="25"/><box label="a" xtl="200" ytl="5" xbr="230" ybr="25"/>'

@@ -48,16 +48,18 @@ def info(project: Path, as_json: Annotated[bool, typer.Option("--json")] = False
 
     with Project(project, read_only=True) as opened:
         images = opened.images.all()
+        problems = [image.problem for image in images if image.problem]
         facts = {
-            "images": sum(not image.problem for image in images),
+            "images": len(images) - len(problems),
             "labels": sum(opened.labels.count_by_class().values()),
             "classes": [known.name for known in opened.classes.all()],
             "done": len(opened.ground.done_ids()),
-            "unreadable": [image.problem for image in images if image.problem],
+            "unreadable": problems,
             "models": [model.card.name for model in opened.models.all()],
             "default_model": opened.default_model.card.name,
         }
-    lines = (f"{name}: {', '.join(value) if isinstance(value, list) else value}" for name, value in facts.items())
+    shown = facts | {"unreadable": "\n  ".join([str(len(problems)), *problems])}
+    lines = (f"{name}: {', '.join(value) if isinstance(value, list) else value}" for name, value in shown.items())
     typer.echo(json.dumps(facts) if as_json else "\n".join(lines))
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from skysift.core.boxes import Occlusion
+from skysift.core.choices import one_of
 from skysift.core.errors import InputError
 from skysift.core.files import replacing
 from skysift.core.progress import Progress
@@ -58,7 +59,8 @@ def export_labels(
     progress: Progress | None = None,
 ) -> Exported:
     """Write a new or empty folder, whole or not at all. With `min_score`, undecided suggestions go too."""
-    return write_export(plan_export(project, format_name, min_score, photos, slicing), Path(out), progress=progress)
+    plan = plan_export(project, format_name, min_score, one_of(Photos, photos), slicing)
+    return write_export(plan, Path(out), progress=progress)
 
 
 def plan_export(

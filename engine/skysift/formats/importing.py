@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from skysift.core.boxes import IGNORE, Boxes
+from skysift.core.choices import one_of
 from skysift.core.files import replacing
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Progress
@@ -64,6 +65,7 @@ def import_labels(
     progress: Progress | None = None,
 ) -> Imported:
     """Read the labels at `path` and import them with their images."""
+    split, existing = one_of(Split, split) if split else None, one_of(Existing, existing)
     known = [image.path for image in project.images.all()]
     names = Path(classes_file) if classes_file else None
     found = read_labels(Path(path), format_name, names, project_images=known, progress=progress)
