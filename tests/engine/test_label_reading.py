@@ -81,9 +81,12 @@ ONE_CAR = {
 }
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("case", ONE_CAR)
-def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
-    lay_out(tmp_path, {"a.jpg": PHOTO, "README.txt": "Made in 2024, by hand."} | ONE_CAR[case])
+def test_each_format_is_recognised_and_gives_the_same_box(case, encoding, tmp_path):
+    saved = ONE_CAR[case].items()
+    files = {name: (text if encoding == "utf-8" else text.lstrip("\ufeff")).encode(encoding) for name, text in saved}
+    lay_out(tmp_path, {"a.jpg": PHOTO, "README.txt": "Made in 2024, by hand."} | files)
     assert read_labels(tmp_path).format.name == case.split(",")[0]
     assert found_in(tmp_path) == {"a.jpg": CAR}
 
@@ -104,9 +107,10 @@ def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
         ({"x.json": coco([1, 2, 3, 4], size=(50, 50))}, "another shape"),
         ({"x.xml": "<annotations><track/></annotations>"}, "CVAT for images"),
         ({"x.csv": "image;xmin;ymin;xmax;ymax\na.jpg;1;1;1.024;9"}, "is 1.024 a fraction or thousands"),
-        ({"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,1,1,9,9,Kühe".encode("cp1252")}, "x.csv: .* not UTF-8"),
-        ({"a.txt": YOLO.encode("utf-16")}, "UTF-8"),
-        ({"a.txt": YOLO, "b.txt": YOLO.encode("utf-16"), "b.jpg": PHOTO}, "b.txt: .* not UTF-8"),
+        (
+            {"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,1,1,9,9,Kühe".encode("cp1252")},
+            "x.csv, line 2: .* not UTF-8",
+        ),
         ({"notes.txt": "nothing"}, "no labels that Skysift recognises.*notes.txt"),
         ({"x.json": ""}, "x.json is empty"),
         (
@@ -118,6 +122,35 @@ def test_each_format_is_recognised_and_gives_the_same_box(case, tmp_path):
 def test_a_file_that_cannot_be_used_is_refused_with_the_place_and_the_cause(files, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read_labels(lay_out(tmp_path / "set", {"a.jpg": PHOTO} | files))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "first"),
+    [
+        ("names.txt", "# our classes\nbus\n\ncar\n", "bus"),
+        ("names.txt", "0: bus\n1: car\n", "bus"),
+        ("names.txt", "label\ncar\n", "label"),
+        ("names.txt", "4 wheels\ncar\n", "4 wheels"),
+        ("names.csv", "Class name\nbus\ncar\n", "bus"),
+        ("names.csv", '"id";"name"\n"0";"bus"\n"1";"car"\n', "bus"),
+    ],
+)
+def test_a_header_or_numbers_in_a_list_of_classes_do_not_shift_the_names(name, text, first, tmp_path):
+    lay_out(tmp_path, {"set/a.jpg": PHOTO, "set/a.txt": f"1{YOLO[1:]}", name: text})
+    assert read_labels(tmp_path / "set", classes_file=tmp_path / name).classes == [first, "car"]
+
+
+@pytest.mark.parametrize("name", ["boxes.xlsx", "boxes.txt"])
+def test_a_table_under_another_suffix_is_refused_with_the_way_out(name, tmp_path):
+    with pytest.raises(InputError, match=r"save it as a \.csv"):
+        read_labels(lay_out(tmp_path, {name: "image\txmin\tymin\txmax\tymax\n"}) / name)
+
+
+@pytest.mark.parametrize("option", [{"split": "val"}, {"existing": "overwrite"}])
+def test_a_scripts_misspelt_option_is_refused_before_anything_is_stored(option, project, tmp_path):
+    with pytest.raises(InputError, match="Choose from"):
+        import_labels(project, lay_out(tmp_path / "set", {"a.jpg": PHOTO, "a.xml": VOC}), **option)
+    assert not project.images.ids()
 
 
 def test_the_summary_counts_what_was_converted_clipped_or_left_out(tmp_path):
