@@ -199,3 +199,26 @@ def test_a_mosaic_that_the_user_put_in_training_is_not_cut(project):
     project.ground.mark_done([mosaic := labelled_mosaic(project)])
     project.ground.set_splits({mosaic: Split.TRAIN})
     assert (assign_splits(project).train, len(project.ground.patches())) == (1, 1)
+
+
+@pytest.mark.parametrize("undone", ["Divide ground for validation", "Mark done"])
+def test_undo_does_not_move_ground_that_was_trained_on_to_validation(project, undone):
+    project.ground.mark_done([mosaic := labelled_mosaic(project)])
+    assign_splits(project)
+    before = windows(project)
+    while project.database.undo()[0] != undone:
+        pass
+    project.labels.delete(project.labels.on(mosaic).ids[:200])
+    project.ground.mark_done([mosaic])
+    assign_splits(project)
+    assert windows(project) == before
+
+
+def test_a_mosaic_is_cut_though_most_of_its_objects_are_by_its_edge(project):
+    (mosaic,) = add_unseen_images(project, ["corner.tif"], 2048, 2048)
+    rng = np.random.default_rng(0)
+    corners = np.vstack((rng.uniform(0, 400, (60, 2)), rng.uniform(0, 2000, (40, 2))))
+    project.labels.add(mosaic, Boxes.of(np.hstack((corners, corners + 40)), project.classes.add("car")))
+    project.ground.mark_done([mosaic])
+    assert assign_splits(project).validation
+    assert all(min(window.width, window.height) >= 512 for side in windows(project) for window in side)

@@ -78,8 +78,9 @@ def _earlier_blocks(project: Project, patch: Patch) -> list[Window]:
 def _halved(window: Window, centres_px: Floats, halvings: int = HALVINGS) -> list[Window]:
     """Blocks that partition a window and hold about equally many objects, since much of an orthomosaic is empty."""
     for axis in np.argsort((-window.width, -window.height)).tolist() if halvings and len(centres_px) > 1 else ():
-        middle = round(float(np.median(centres_px[:, axis])))
-        if min(middle - window.xyxy[axis], window.xyxy[axis + 2] - middle) >= SHORTEST_SIDE_PX:
+        first, last = window.xyxy[axis] + SHORTEST_SIDE_PX, window.xyxy[axis + 2] - SHORTEST_SIDE_PX
+        middle = round(float(np.clip(np.median(centres_px[:, axis]), first, last)))
+        if first <= last and centres_px[:, axis].min() < middle <= centres_px[:, axis].max():
             halves = replace(window, **{("x2", "y2")[axis]: middle}), replace(window, **{("x1", "y1")[axis]: middle})
             return [
                 block for half in halves for block in _halved(half, centres_px[half.contains(centres_px)], halvings - 1)

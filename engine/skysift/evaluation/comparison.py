@@ -73,9 +73,9 @@ class Difference:
             return f"{unclear}: no validation object is of a class that both know."
         change = self.changes[DECIDING]
         if self.objects < FEWEST_OBJECTS:
-            return f"{unclear}: it takes {FEWEST_OBJECTS} validation objects, and the count is {self.objects}."
+            return f"{unclear}: it takes {FEWEST_OBJECTS} validation objects, not {self.objects}."
         if not change.interval:
-            return f"{unclear}: it takes {FEWEST_GROUPS} separate groups of photos, and the count is {self.groups}."
+            return f"{unclear}: it takes {FEWEST_GROUPS} separate stretches of validation ground, not {self.groups}."
         start = unclear if self.outcome == Outcome.UNCLEAR else f"{new} is {self.outcome} than {old}"
         low, high = change.interval
         return f"{start}: {change.points:+z.1f} points of {DECIDING} (95% interval {low:+z.1f} to {high:+z.1f})."

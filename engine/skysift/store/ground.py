@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import and_, func, literal, select
+from sqlalchemy import ColumnElement, Insert, and_, func, literal, select
 from sqlalchemy.dialects.sqlite import insert
 
 from skysift.core.boxes import Boxes
@@ -26,6 +26,12 @@ IS_WHOLE_IMAGE = and_(
 )
 GENERATION = select(func.coalesce(func.max(classes.c.generation), 0))
 """Ground of this generation is finished for every class."""
+PLACED_SPLIT = "image_id", "x1", "y1", "x2", "y2", "split"
+
+
+def _remembering_splits(chosen: ColumnElement[bool]) -> Insert:
+    divided = select(*finished.c[PLACED_SPLIT]).where(chosen, finished.c.split.is_not(None))
+    return reopened.insert().from_select(PLACED_SPLIT, divided)
 
 
 class Split(StrEnum):
@@ -90,16 +96,17 @@ class Ground:
             connection.execute(finished.delete().where(this, ~select(images.c.id).where(IS_WHOLE_IMAGE).exists()))
 
     def reopen(self, image_ids: ArrayLike) -> None:
-        names, chosen = ("image_id", "x1", "y1", "x2", "y2", "split"), among(finished.c.image_id, image_ids)
+        chosen = among(finished.c.image_id, image_ids)
         with self._database.editing("Mark not done") as connection:
-            divided = select(*finished.c[names]).where(chosen, finished.c.split.is_not(None))
-            connection.execute(reopened.insert().from_select(names, divided))
+            connection.execute(_remembering_splits(chosen))
             connection.execute(finished.delete().where(chosen))
 
     def reopened_rectangles(self) -> list[tuple[int, Window, Split]]:
-        """The image id, place and split of each rectangle that had a split when it was marked not done."""
+        """The image id, place and split of each rectangle that had a split, and was marked not done or undone."""
         with self._database.reading() as connection:
-            rows = connection.execute(select(reopened)).all()
+            rows = connection.execute(
+                select(*reopened.c[PLACED_SPLIT]).except_(select(*finished.c[PLACED_SPLIT]))
+            ).all()
         return [(r.image_id, Window.around(np.array((r.x1, r.y1, r.x2, r.y2))), Split(r.split)) for r in rows]
 
     def done_ids(self) -> set[int]:
@@ -126,6 +133,8 @@ class Ground:
                 connection.execute(statement, [{"image_id": id_, "split": split} for id_, split in images.items()])
             for id_, split in (patches or {}).items():
                 connection.execute(finished.update().where(finished.c.id == id_).values(split=split))
+            # Undo can take a rectangle away, but not what a model has learnt from it.
+            connection.execute(_remembering_splits(among(finished.c.id, list(patches or ()))))
 
     def patches(self, split: Split | None = None) -> list[Patch]:
         """All finished ground, or that of one split."""

@@ -56,7 +56,7 @@ finished = table(
 
 splits = table("splits", image_id(unique=True), Column("split", Text, nullable=False), undoable=True)
 
-# Rectangles that were marked not done. A model may have learnt them, so they keep their side of the split.
+# Rectangles that have had a split. A model may have learnt them, so they keep it when reopened or undone.
 reopened = table("reopened", image_id(index=True), *corners(), Column("split", Text, nullable=False), undoable=True)
 
 searches = table(
