@@ -63,3 +63,12 @@ def test_picking_adds_by_click_space_and_a_dragged_block(qtbot, session):
     QTest.mouseMove(grid.viewport(), grid.place_of(4 + grid.columns).center())
     QTest.mouseRelease(grid.viewport(), LEFT, NO_MODIFIER, grid.place_of(4 + grid.columns).center())
     assert grid.selected.tolist() == [0, 1, 3, 4, 3 + grid.columns, 4 + grid.columns]
+
+
+def test_a_picked_range_does_not_reach_back_to_an_earlier_screenful(qtbot, session):
+    grid = shown_grid(qtbot, session, 100, picking=True)
+    top = len(grid.screenful)
+    grid.scroll_to(top)
+    QTest.keyClick(grid, Qt.Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
+    QTest.keyClick(grid, Qt.Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
+    assert grid.selected.tolist() == [top, top + 1, top + 2]

@@ -199,8 +199,14 @@ class CropGrid(QAbstractScrollArea):
             return True
         return super().viewportEvent(event)
 
+    @property
+    def _current_in_sight(self) -> int:
+        return self.current if self.current in self.screenful else self.screenful.start
+
     def _choose(self, row: int, *, extend: bool, toggle: bool) -> None:
-        if not (toggle or self._picking):
+        if self._picking:
+            self._anchor = self._current_in_sight  # or a range would take in crops of an earlier screenful
+        elif not toggle:
             self._selected[:] = False
         if extend:
             self._selected[min(row, self._anchor) : max(row, self._anchor) + 1] = True
@@ -250,14 +256,13 @@ class CropGrid(QAbstractScrollArea):
         if not self.count:
             event.ignore()
         elif key in steps:
-            start = self.current if self.current in self.screenful else self.screenful.start
+            row = min(max(self._current_in_sight + steps[key], 0), self.count - 1)
             if key in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
                 self.verticalScrollBar().setValue((self.screenful.start + steps[key]) // self.columns)
-            self.go_to(start + steps[key])
             if extend or not self._picking:
-                self._choose(self.current, extend=extend, toggle=False)
+                self._choose(row, extend=extend, toggle=False)
             else:
-                self._anchor = self.current
+                self.go_to(row)
         elif key == Qt.Key.Key_Space:
             self._choose(self.current, extend=False, toggle=True)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
