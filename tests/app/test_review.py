@@ -191,7 +191,7 @@ def test_review_leads_to_the_check_for_misses_which_marks_photos_done(window, qt
     press(window, "Space", "Space")
     assert page.session.project.ground.done_ids() == {1, 2}
     assert sum(counts(page).values()) == 97
-    assert not label.assist.tour.active
+    assert not label.assist.tour.active and not label.assist.clicking
 
 
 def test_the_check_sweeps_a_photo_that_is_too_large_to_judge_whole(window, qtbot, project):
@@ -201,12 +201,12 @@ def test_the_check_sweeps_a_photo_that_is_too_large_to_judge_whole(window, qtbot
     qtbot.waitUntil(lambda: window.workspace.page is not page, timeout=WAIT_MS)
     label, screens = window.workspace.page, 0
     while label.assist.tour.active:
-        assert label.sweep.cells and not page.session.project.ground.done_ids()
+        assert "this screen" in label.assist.words.text() and not page.session.project.ground.done_ids()
         qtbot.waitUntil(lambda: not label.sweep.seeking, timeout=WAIT_MS)
         press(window, "Space")
         qtbot.waitUntil(lambda: not label.sweep.seeking, timeout=WAIT_MS)
         screens += 1
-    assert screens > 3 and page.session.project.ground.done_ids() == {1}
+    assert screens == 3 and page.session.project.ground.done_ids() == {1}
 
 
 def test_labels_are_reclassed_and_deleted_in_the_grid(window, qtbot, crowded):
@@ -295,3 +295,18 @@ def test_a_folder_without_sam_is_refused(window, qtbot, crowded, monkeypatch, tm
     with qtbot.captureExceptions() as raised:
         page.commands["assist.sam_folder"].trigger()
     assert "needs config.json and model.safetensors" in str(raised[0][1]) and not page.assist.clicking
+
+
+def test_accepting_the_rest_leaves_second_boxes_which_come_last(window, qtbot, project):
+    one, other = add_noise_photos(project, 2)
+    suggest(project, one, [(10, 10, 110, 70), (10, 10, 55, 65), (200, 10, 245, 65)], [0.9, 0.8, 0.7])
+    suggest(project, other, [(10, 10, 55, 65)], [0.3])
+    project.labels.add(one, Boxes.of((200, 10, 300, 70), project.classes.named("car").id))
+    page = open_review(window, qtbot, project)
+    assert [page.sheet.look(place).badge for place in range(4)] == ["", "", "Second box?", "Second box?"]
+    press(window, "Shift+Return")
+    settle(page, qtbot)
+    assert (counts(page), page.sheet.undecided.tolist()) == ({"car": 3}, [2, 3])
+    press(window, "Return", "Shift+Del")
+    settle(page, qtbot)
+    assert (counts(page), len(page.sheet.undecided)) == ({"car": 4}, 0)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from skysift.assist import sam_files
@@ -21,11 +21,13 @@ from skysift_app.shell.widgets import button, frame, row, text
 if TYPE_CHECKING:
     from skysift_app.label.page import LabelPage
 
-SWEPT_BELOW_ZOOM = 0.35
-"""Of the size at which the model sees a photo. Any smaller, and misses cannot be seen, so the check sweeps it."""
+SWEPT_BELOW_ZOOM, SWEPT_AT_ZOOM = 0.35, 0.5
+"""Of the size at which the model sees a photo. Below the first, misses cannot be seen, so the check sweeps it."""
 
 
 class Assist(QObject):
+    changed = Signal()
+
     def __init__(self, page: "LabelPage") -> None:
         super().__init__(page)
         self._page, self._session = page, page.session
@@ -43,6 +45,8 @@ class Assist(QObject):
         self.client.failed.connect(self.stop_clicking)
         self.tour.changed.connect(self._show)
         self.tour.arrived.connect(self._arrive)
+        self.tour.checked.connect(self.stop_clicking)
+        page.sweep.changed.connect(self._show)
         self._show()
 
     @property
@@ -52,6 +56,12 @@ class Assist(QObject):
     @property
     def _with_sam(self) -> bool:
         return self.clicking and isinstance(self.client.network, Path)
+
+    @property
+    def advice(self) -> str:
+        """For the line under the photo: a strip above it would move the object from under the pointer."""
+        more = "SAM takes a few seconds on new ground." if self._with_sam else "Ctrl+click selects."
+        return f"Click the middle of an object, or drag. {more}"
 
     def receive(self, request: object) -> None:
         if isinstance(request, CheckForMisses):
@@ -66,8 +76,7 @@ class Assist(QObject):
         if self.tour.checking and (image := session.image) and not image.problem:
             scale = search_scale(session.project.database, image.id, session.model.card.id) or 1
             if view.viewport.fitted(image.bounds.xyxy).zoom < SWEPT_BELOW_ZOOM * scale:
-                view.set_viewport(view.viewport.fitted(image.bounds.xyxy, share=1e6, max_zoom=scale))
-                self._page.sweep.start()
+                self._page.sweep.start(SWEPT_AT_ZOOM * scale)
 
     def stop(self) -> None:
         self.tour.stop()
@@ -146,11 +155,10 @@ class Assist(QObject):
         for action_id, on in (("assist.click", self.clicking and not self._with_sam), ("assist.sam", self._with_sam)):
             commands[action_id].setCheckable(True)
             commands[action_id].setChecked(on)
-        if self.clicking:
-            parts.append("Click the middle of an object to box it, or drag. Ctrl+click selects.")
-        if self._with_sam:
-            parts.append("SAM takes a few seconds on new ground.")
         if self.tour.active:
-            parts.append(f"{commands['photo.done'].shortcut().toString()} marks the photo done and goes on.")
+            done, sweep = (commands[id_].shortcut().toString() for id_ in ("photo.done", "sweep.toggle"))
+            swept = f"{done} marks this screen done, and {sweep} shows the photo whole."
+            parts.append(swept if self._page.sweep.cells else f"{done} marks the photo done and goes on.")
         self.words.setText(" ".join(filter(None, parts)))
-        self.strip.setVisible(self.clicking or self.tour.active)
+        self.strip.setVisible(self.tour.active)
+        self.changed.emit()

@@ -16,6 +16,8 @@ class Tour(QObject):
 
     changed = Signal()
     arrived = Signal()
+    checked = Signal()
+    """The check for misses has reached its end."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -62,6 +64,7 @@ class Tour(QObject):
             self.arrived.emit()
         elif self.checking:
             self.stop()
+            self.checked.emit()
             offer = "Train", lambda: self._session.page_wanted.emit("train", None)
             self._session.tell("The check is over. The photos that you marked done can be trained on.", "good", offer)
         elif not self._choosing.running:

@@ -138,7 +138,8 @@ class ClassList(QWidget):
         if known.generation:
             menu.addAction("It is absent from earlier finished photos", partial(self._classes.declare_absent, known.id))
         menu.addAction("Delete with its labels", partial(self._delete, known))
-        menu.popup(self.tree.viewport().mapToGlobal(point))
+        under_its_name = self.tree.visualItemRect(item).bottomLeft()
+        menu.popup(self.tree.viewport().mapToGlobal(under_its_name))
 
     def _recolour(self, known: ObjectClass) -> None:
         dialog = QColorDialog(QColor(known.colour), self)

@@ -97,6 +97,7 @@ class LabelPage(Page):
         self.filmstrip.index.updated.connect(self._show_status)
         self.filmstrip.index.updated.connect(self._prefetch)
         self.sweep.changed.connect(self._show_state)
+        self.assist.changed.connect(self._show_state)
         self.display.tone_changed.connect(self.view.set_tone)
         self.display.tone_changed.connect(self.inset.set_tone)
         self.view.viewport_changed.connect(self.hints.show_zoom)
@@ -183,12 +184,13 @@ class LabelPage(Page):
 
         mode, left, image = self.tool.mode, len(self.deciding.undecided), self.session.image
         name = next((known.name for known in self.session.classes if known.id == self.editor.class_id), "a box")
-        drag = f"Drag, or click two corners. {key('box.escape')} stops."
+        drag = f"Drag, or click two corners. {key('box.accept')} draws in the middle, {key('box.escape')} stops."
         keys = f"{key('box.next')} steps, {key('box.accept')} accepts, {key('box.delete')} rejects."
         todo = (
             f"{left:,} to check: {keys}" if left else f"{key('box.draw')} draws a box, {key('photo.done')} marks done."
         )
         todo = todo if left or self.editor.searched else f"No suggestions yet. {todo}"
+        todo = f"{self.assist.advice} {key('box.escape')} stops." if self.assist.clicking else todo
         states = (
             (not image or image.problem, f"{key('help.keys')} lists the keys.", "keyboard-outline", "muted"),
             (mode is Mode.DRAW, f"Drawing: {name}. {drag}", "vector-square-plus", "accent"),
@@ -196,6 +198,7 @@ class LabelPage(Page):
             (mode is Mode.DONE, f"Marking ground done. {drag}", "check-circle-outline", "accent"),
             (not self._labels.visible, f"Boxes are hidden. {key('view.hide')} shows them.", "eye-off", "warning"),
             (self.sweep.cells, f"Sweep, {self.sweep.words}. {todo}", "view-grid-plus-outline", "accent"),
+            (self.assist.clicking, todo, "cursor-default-click", "accent"),
             (self.ground.whole, f"Done. {key('photo.reopen')} marks it not done.", "check-circle", "good"),
         )
         return next((state[1:] for state in states if state[0]), (todo, "keyboard-outline", "muted"))

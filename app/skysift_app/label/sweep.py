@@ -47,16 +47,17 @@ class Sweep(QObject):
     def toggle(self) -> None:
         if self.cells:
             self.stop()
+            self._view.fit()  # Space now marks all of it done
         else:
             self.start()
 
-    def start(self) -> None:
-        """Sweep at the present zoom if the operator has zoomed in, and else at full size or twice the fitted size."""
+    def start(self, zoom: float | None = None) -> None:
+        """By default at the present zoom if the operator has zoomed in, else at full size or twice the fitted size."""
         if not (image := self._session.image) or image.problem:
             return self.changed.emit()
         viewport = self._view.viewport
         fitted = viewport.fitted(image.bounds.xyxy).zoom
-        zoom = viewport.zoom if viewport.zoom > max(1.1 * fitted, 0.2) else max(1, min(2 * fitted, 2))
+        zoom = zoom or (viewport.zoom if viewport.zoom > max(1.1 * fitted, 0.2) else max(1, min(2 * fitted, 2)))
         self.cells, self.cell = plan_cells(image.bounds, CELL_SHARE * np.divide(viewport.size, zoom)), None
         self._empty = set()
         self.step(1)

@@ -25,6 +25,10 @@ DOUBT_WORDS = {
     Kind.DUPLICATE: ("Duplicate {own}?", "Two labels cover this object. Mending deletes the newer, a {own}."),
     Kind.LOOSE: ("Loose {own}?", "Mending moves this label to the model's box, which is dashed."),
 }
+SECOND_BOX = (
+    "The white box is probably on the same object, so this one is left out of accepting the rest. "
+    "Reject it, or accept it by itself."
+)
 
 
 class Sheet(QObject):
@@ -80,7 +84,9 @@ class Sheet(QObject):
             count, score = deck.sightings[row], f"{deck.boxes.scores[row]:.2f}".lstrip("0")
             badge = f"\N{MULTIPLICATION SIGN}{count}" if count > 1 else ""
             tip = f"Seen in {count} photos. One decision settles them all." if count > 1 else ""
-            return CropLook(name, colour, bool(tally.open[row]), score, badge, tip, stamp=stamp)
+            if (first := deck.first_boxes.get(row)) is not None:
+                badge, tip = "Second box?", SECOND_BOX
+            return CropLook(name, colour, bool(tally.open[row]), score, badge, tip, first, stamp)
         return CropLook(name, colour, stamp=stamp)
 
     def decide_picked(self, accept: bool, class_id: int | None = None) -> None:
@@ -96,9 +102,13 @@ class Sheet(QObject):
     def decide_rest(self, accept: bool) -> None:
         """Decide the undecided crops on screen. Picked ones are the exceptions: they stay picked and undecided."""
         if self.grid.loading:
-            self.said.emit("Some crops on this screen are still loading.")
-        else:
-            self._decide(np.setdiff1d(self._undecided_of(self.grid.ready), self.grid.selected), accept)
+            return self.said.emit("Some crops on this screen are still loading.")
+        rest = np.setdiff1d(self._undecided_of(self.grid.ready), self.grid.selected).astype(int)
+        # Accepted, each would be counted as one more object.
+        held = np.isin(self.rows[rest], list(self.tally.deck.first_boxes) if accept and self.tally else [])
+        self._decide(rest[~held], accept)
+        if held.any():
+            self.grid.go_to(int(rest[held][0]))  # so that its tip says why it is left
 
     def _decide(self, places: Ints, accept: bool, class_id: int | None = None) -> None:
         if not (tally := self.tally) or not self.grid.isVisible():

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from skysift.assist.doubts import Kind, find_doubts
-from skysift.core.arrays import Ints, Mask
+from skysift.assist.second_boxes import first_boxes
+from skysift.core.arrays import Floats, Ints, Mask
 from skysift.core.boxes import Boxes
 from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Progress
@@ -26,14 +27,18 @@ class Deck(ABC):
 
     def __init__(self, project: Project, image_ids: Ints, boxes: Boxes) -> None:
         self.project, self.image_ids, self.boxes = project, image_ids, boxes
+        self.first_boxes: dict[int, Floats] = {}
+        """For the rows that are probably a second box on an object, the box that it has already."""
 
     @property
     def sections(self) -> Ints:
-        """Rows with the same value belong together. By default these are the classes, in the project's order."""
+        """Rows with the same value belong together. By default: the classes in order, then their second boxes."""
         ids = [known.id for known in self.project.classes.all()]
         places = np.zeros(max([*ids, self.boxes.class_ids.max(initial=0)]) + 1, int)
         places[ids] = range(len(ids))
-        return places[self.boxes.class_ids]
+        sections: Ints = places[self.boxes.class_ids]
+        sections[list(self.first_boxes)] += len(ids)
+        return sections
 
     @abstractmethod
     def accept(self, rows: Ints, class_id: int | None = None) -> None: ...
@@ -66,6 +71,8 @@ class SuggestionDeck(Deck):
         _, best, self._rows, self.sightings = np.unique(numbers, True, True, True)
         self._found, self._found_in = found, image_ids
         super().__init__(project, image_ids[best], found[best])
+        firsts = first_boxes(project, image_ids, found)
+        self.first_boxes = {int(self._rows[own]): xyxy for own, xyxy in firsts.items() if best[self._rows[own]] == own}
 
     def _sightings_of(self, rows: Ints) -> Ints:
         return self._found.ids[np.isin(self._rows, rows)]

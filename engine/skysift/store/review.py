@@ -21,12 +21,18 @@ def _placed(rows: Floats) -> tuple[Ints, Boxes]:
 
 
 def labels_of(
-    database: Database, *, class_id: int | None = None, ids: ArrayLike | None = None, newest: int | None = None
+    database: Database,
+    *,
+    class_id: int | None = None,
+    ids: ArrayLike | None = None,
+    image_ids: ArrayLike | None = None,
+    newest: int | None = None,
 ) -> tuple[Ints, Boxes]:
     """Labelled objects and their images' ids, newest first."""
     query = select(*xyxy_of(labels), *labels.c["class_id", "id", "image_id"])
     query = query.where(labels.c.class_id.is_not(None) if class_id is None else labels.c.class_id == class_id)
     query = query if ids is None else query.where(among(labels.c.id, ids))
+    query = query if image_ids is None else query.where(among(labels.c.image_id, image_ids))
     return _placed(database.fetch(query.order_by(labels.c.id.desc()).limit(newest)))
 
 
