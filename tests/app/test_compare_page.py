@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -192,6 +193,24 @@ def test_a_faster_copy_is_tried_once_at_a_time_and_a_refusal_says_what_is_needed
     assert not tab.quantise.isEnabled()
     qtbot.waitUntil(tab.quantise.isEnabled, timeout=WAIT_MS)
     assert "needs 200 labels" in window.banner.words.text() and len(page.session.project.models.all()) == 2
+
+
+def test_a_faster_copy_keeps_the_class_map_and_the_score_of_its_original(qtbot, window, page, model, monkeypatch):
+    project, tab = page.session.project, open_tab(qtbot, page, "Models")
+    project.classes.link(model.card)
+    project.classes.rename(1, "vehicle")
+    project.set_threshold(model, 0.6)
+
+    def copy_at_once(*_):  # whether a real copy is kept depends on the clock
+        card = model.card.model_copy(update={"id": "quick", "name": "quick", "parent": model.card.id})
+        return page.session.run("", lambda _: f"Added {project.models.add(replace(model, card=card)).card.name}")
+
+    monkeypatch.setattr(page.session, "spawn", copy_at_once)
+    push(tab.quantise)
+    qtbot.waitUntil(window.banner.offer.isVisible, timeout=WAIT_MS)
+    push(window.banner.offer)
+    card = page.session.model.card
+    assert (card.name, project.classes.map_for(card)[3], page.session.min_score) == ("quick", 1, 0.6)
 
 
 def test_a_class_of_a_model_can_be_mapped_to_another(qtbot, page, model):

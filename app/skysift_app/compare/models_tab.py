@@ -38,7 +38,7 @@ class ModelsTab(Tab):
         self.tree.setAccessibleName("Models")
         self.tree.setItemsExpandable(False)
         self.tree.setStyleSheet("QTreeView::item { padding: 5px 10px 5px 2px }")
-        self.use = button("Make default", lambda: self.session.use_model(self.selected), "star-outline")
+        self.use = button("Use this model", lambda: self.session.use_model(self.selected), "star-outline")
         self.rename_button = button("Rename…", self._ask_name, "pencil-outline")
         self.export_button = button("Export the model…", self._choose_export, "export-variant")
         self.delete_button = button("Delete…", self._confirm_delete, "trash-can-outline")
@@ -78,7 +78,7 @@ class ModelsTab(Tab):
         for id_, model in self._models.items():
             card = model.card
             made = (card.created_at or "")[:10] if self._catalogue.owns(model) else "Bundled"
-            name = f"{card.name}  (default)" if id_ == default_id else card.name
+            name = f"{card.name}  (in use)" if id_ == default_id else card.name
             words = [name, card.architecture, str(len(card.classes)), f"{card.parameters / 1e6:.2f} M", made]
             items[id_] = QTreeWidgetItem(items.get(card.parent or "", self.tree.invisibleRootItem()), words)
             items[id_].setData(0, ID, id_)
@@ -134,14 +134,18 @@ class ModelsTab(Tab):
 
     def _quantise(self) -> None:
         def report(verdict: str) -> None:
-            added = [model.card.id for model in self._catalogue.all() if model.card.id not in known]
+            if not (added := [model for model in self._catalogue.all() if model.card.id not in known]):
+                return self.session.tell(verdict)
+            copy = added[-1]
+            project.classes.link_like(copy.card, original.card)
+            project.set_threshold(copy, project.threshold(original))
             self.session.models_changed.emit()
-            self._list(*added[-1:])
-            offer = ("Use it", partial(self.session.use_model, self.selected)) if added else None
-            self.session.tell(verdict, "good" if added else "warning", offer)
+            self._list(copy.card.id)
+            self.session.tell(verdict, "good", ("Use it", partial(self.session.use_model, copy)))
 
+        project, original = self.session.project, self.selected
         function, known = "skysift.detection.quantising:quantise_and_tell", set(self._models)
-        task = self.session.spawn("Making a faster copy", function, self.session.project.folder, self.selected)
+        task = self.session.spawn("Making a faster copy", function, project.folder, original)
         self._quantising.take(task).finished.connect(report)
         task.ended.connect(self._describe)
         self._describe()

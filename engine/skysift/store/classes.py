@@ -138,6 +138,12 @@ class Classes:
         with self._database.editing("Change class map"):
             self._store_link(card, model_class, class_id, manual=True)
 
+    def link_like(self, card: Card, original: Card) -> None:
+        """Give a copy of a model the original's map, with whatever was renamed, merged or chosen since it was made."""
+        with self._database.writing() as connection:
+            for link in connection.execute(select(class_links).where(class_links.c.model_id == original.id)).all():
+                self._store_link(card, link.model_class, link.class_id, manual=link.manual)
+
     def _store_link(self, card: Card, model_class: int, class_id: int | None, *, manual: bool) -> None:
         values = {"class_id": class_id, "manual": manual}
         statement = insert(class_links).values(model_id=card.id, model_class=model_class, **values)
