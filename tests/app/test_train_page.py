@@ -39,6 +39,7 @@ def test_training_is_watched_paused_killed_resumed_kept_and_used(window, page, q
     push(monitor.pause)
     qtbot.waitUntil(monitor.run.checkpoint_path.exists, **WAIT)
     assert monitor.pause.text() == "Continue"
+    qtbot.waitUntil(lambda: window.jobs.words.text().endswith("paused"), **WAIT)
     first = next(point for point in monitor.curves.points if "box" in point.values)
     page.runner.task.worker.process.kill()
     qtbot.waitUntil(page.resume.isVisible, **WAIT)
@@ -53,12 +54,24 @@ def test_training_is_watched_paused_killed_resumed_kept_and_used(window, page, q
     assert session.project.default_model.card.name == "shapes-tuned" and not monitor.outcome.use.isEnabled()
 
 
-def test_cancelling_leaves_nothing_behind(page, qtbot):
+def test_cancelling_at_once_leaves_nothing_behind(page, qtbot):
     push(page.train)
     qtbot.waitUntil(page.monitor.cancel.isVisible, **WAIT)
     push(page.monitor.cancel)
     qtbot.waitUntil(page.train.isEnabled, **WAIT)
     assert not list_runs(page.session.project) and len(page.session.project.models.all()) == 2
+
+
+def test_a_stray_cancel_does_not_lose_what_was_learnt(window, page, qtbot):
+    push(page.form.times.button(2))
+    push(page.train)
+    qtbot.waitUntil(lambda: page.monitor.pause.isVisible() and page.monitor.pause.isEnabled(), **WAIT)
+    push(page.monitor.pause)
+    qtbot.waitUntil(page.monitor.run.checkpoint_path.exists, **WAIT)
+    push(window.jobs.cancel)
+    qtbot.waitUntil(page.resume.isVisible, **WAIT)
+    push(page.discard)
+    assert not list_runs(page.session.project)
 
 
 def test_own_weights_stay_chosen_when_an_own_architecture_is(page, qtbot, tmp_path):

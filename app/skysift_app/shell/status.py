@@ -13,6 +13,8 @@ REFRESH_MS = 30
 def _describe(task: Task) -> str:
     if not (at := task.progressed):
         return f"{task.title}…"
+    if task.paused:
+        return f"{at}, paused"
     return str(at) + (f", {duration(at.seconds_left)} left" if at.seconds_left else "")
 
 

@@ -24,7 +24,7 @@ class Task(QObject):
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.title, self.running, self.dropped = title, False, False
+        self.title, self.running, self.paused, self.dropped = title, False, False, False
         self.explains_itself = False
         """Whoever started it shows a failure that the user can mend, so the banner does not."""
         self.progressed: Progressed | None = None

@@ -47,6 +47,7 @@ class Curves(QWidget):
             yield
             self.plots[title] = plot
             plot.getAxis("left").setWidth(AXIS_PX)
+            plot.getPlotItem().layout.setContentsMargins(1, 1, 14, 1)  # for half of the last time
             plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{v // 60:.0f}:{v % 60:02.0f}" for v in values]
             card = column(
                 row(text(title, "muted"), STRETCH, self._latest[title]), plot, margin=10, spacing=2, grow=plot

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from skysift.core.wording import some
 from skysift_app.shell.theme import swatch
-from skysift_app.shell.widgets import RIGHT, STRETCH, column, table, text
+from skysift_app.shell.widgets import RIGHT, column, table, text
 
 if TYPE_CHECKING:
     from skysift.training.readiness import Readiness
@@ -24,15 +24,15 @@ class GroundPanel(QWidget):
             self.table.headerItem().setTextAlignment(place, RIGHT)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         heading = text("What it will learn from", "heading")
-        self.setLayout(column(heading, self.summary, self.table, self.obstacle, self.warnings, STRETCH, spacing=6))
+        self.setLayout(column(heading, self.summary, self.table, self.obstacle, self.warnings, spacing=6))
         for widget in (self.table, self.obstacle, self.warnings):
             widget.hide()
 
     def show_readiness(self, ready: "Readiness") -> None:
-        held = f"{ready.validation_images:,} more kept back to judge the result"
+        held = f"other ground in {ready.validation_images:,} kept back to judge the result"
         if not ready.validation_images:
             held = "none kept back, so the result will not be validated"
-        self.summary.setText(f"{some(ready.train_images, 'finished image')}, with {held}.")
+        self.summary.setText(f"Finished ground in {some(ready.train_images, 'image')}, with {held}.")
         self.summary.setVisible(bool(ready.train_images))
         self.table.clear()
         for known in ready.classes:
@@ -45,11 +45,11 @@ class GroundPanel(QWidget):
         rows = min(self.table.topLevelItemCount(), ROWS_SHOWN)
         self.table.setFixedHeight(self.table.header().sizeHint().height() + rows * self.table.sizeHintForRow(0) + 4)
         self.table.setVisible(bool(rows))
-        warnings = [] if ready.obstacle and not ready.train_images else ready.warnings
+        warnings = [] if ready.obstacle and not ready.train_images else ready.warnings[::-1]  # gravest first
         more = [f"And {len(warnings) - WARNINGS_SHOWN} more like these."] * (len(warnings) > WARNINGS_SHOWN)
         for label, lines in (
             (self.obstacle, [ready.obstacle or ""]),
-            (self.warnings, warnings[:WARNINGS_SHOWN] + more),
+            (self.warnings, [f"• {warning}" for warning in warnings[:WARNINGS_SHOWN]] + more),
         ):
             label.setText("\n".join(lines))
             label.setVisible(bool(label.text()))

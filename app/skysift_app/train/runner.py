@@ -75,6 +75,7 @@ class Runner(QObject):
 
     def _command(self, command: Command) -> None:
         if task := self.task:
+            task.paused = self.paused
             self._session.run("", lambda _: task.worker.send(command))  # sending waits for the process to start
         self.changed.emit()
 
@@ -97,6 +98,7 @@ class Runner(QObject):
 
     def _adopt(self, task: ProcessTask, run: Run) -> None:
         self.task, self.paused, self.stopping = task, False, False
+        task.paused = False
         with suppress(psutil.Error):  # so that labelling stays quick
             psutil.Process(task.worker.process.pid).nice(LOW_PRIORITY)
         if not self._session.detection.stopped:  # searching the whole project would take half of the run's cores
@@ -111,7 +113,8 @@ class Runner(QObject):
         if isinstance(event, Finished):
             self._keep(run, event.result)
         elif isinstance(event, Stopped):
-            run.discard()
+            if not run.checkpoint_path.exists():  # else the page offers to resume it: Cancel is one stray click
+                run.discard()
             self._drop_waiting()
         if task is not self.task:
             return
