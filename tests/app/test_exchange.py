@@ -8,6 +8,9 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 
 from driving import WAIT_MS, answer_file_dialog, open_page, press, push
 from label_files import add_small_survey, found_in, labels_of, lay_out
+from skysift.core.boxes import Boxes
+from skysift.store.intake import add_imagery
+from support import write_noise
 
 TABLE = "image,xmin,ymin,xmax,ymax,label\na.jpg,10,5,30,25,<b>van</b>\na.jpg,90,5,120,25,cow\n"
 
@@ -104,3 +107,20 @@ def test_an_export_is_previewed_and_tried_again_after_a_refusal(window, session,
     push(dialog.go)
     wait_for_banner(window, qtbot, "Exported 1 box")
     assert found_in(tmp_path / "out/data.yaml") == {"0.jpg": [("car", 10, 5, 30, 25)]}
+
+
+def test_an_orthomosaic_is_sliced_for_yolo_so_that_part_of_it_validates(window, project, qtbot, tmp_path):
+    write_noise(tmp_path / "field.tif", 1100, 1100)
+    (mosaic,) = add_imagery(project, [tmp_path / "field.tif"])
+    corners = np.mgrid[50:1100:140, 50:1100:140].reshape(2, -1).T
+    project.labels.add(mosaic, Boxes.of(np.hstack((corners, corners + 20)), project.classes.add("tree")))
+    project.ground.mark_done([mosaic])
+    project.close()
+    open_page(window, project.folder)
+    press(window, "Ctrl+E")
+    dialog = ready_dialog(window, qtbot)
+    QTest.keyClicks(dialog.format, "YOLO")
+    dialog.out.setText(str(tmp_path / "out"))
+    push(ready_dialog(window, qtbot).go)
+    wait_for_banner(window, qtbot, "Exported 64 boxes")
+    assert {path.name for path in (tmp_path / "out/labels").iterdir()} == {"train", "val"}

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
 from skysift.core.progress import Progress
+from skysift.evaluation.shared_ground import is_orthomosaic
 from skysift.evaluation.validation_set import assign_splits
 from skysift.formats.cuts import MIN_SLICE_PX, Photos, Slicing
 from skysift.formats.exporting import Exported, ExportPlan, plan_export, write_export
@@ -45,6 +46,8 @@ class ExportDialog(JobDialog):
         )
         self.format.currentIndexChanged.connect(self._change_format)
         self.photos.currentIndexChanged.connect(self._preview)
+        if session.image and is_orthomosaic(session.image):  # in one piece, none of it can be set aside
+            self.assign.toggled.connect(self.sliced.setChecked)
         for box in (self.suggestions, self.sliced):
             box.toggled.connect(self._preview)
         for spin in (self.side, self.overlap):
