@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from driving import WAIT_MS, answer_file_dialog, click, open_page, press, push
+from driving import WAIT_MS, answer_file_dialog, click, open_page, press, push, until
 from flying import add_labelled
 from skysift.demo.survey import FRAME, SurveyPlan, render_survey
 from skysift.store.project import Project
@@ -210,3 +210,11 @@ def test_page_says_why_there_is_no_map(window, qtbot, project):
     add_noise_photos(page.session.project)
     qtbot.waitUntil(page.unplaced.isVisible, timeout=WAIT_MS)
     assert not page.commands["map.draw"].isEnabled()
+
+
+def test_a_flight_with_gps_is_never_said_to_have_none(window, qtbot, project, survey):
+    add_labelled(project, survey)
+    project.close()
+    page, said = open_page(window, project.folder, "map"), []
+    until(lambda: said.append(page.unplaced.isVisible()) or page.scene)
+    assert not any(said)

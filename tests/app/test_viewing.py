@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 import rasterio
@@ -5,6 +7,7 @@ from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from driving import LEFT, NO_MODIFIER, WAIT_MS, drag, on_screen, press, push, until
 from labelling import open_label_page, settle, suggest
@@ -172,3 +175,27 @@ def test_only_a_searched_photo_is_said_to_have_no_labels(project, model):
     project.labels.add(labelled, Boxes.of((1, 1, 9, 9), project.classes.named("car").id))
     rows = summarise(project.database, model.card.id, 0.25, ids)
     assert [describe(row)[0] for row in rows] == ["0 labels", "Not searched", "1 label"]
+
+
+def test_the_photo_does_not_jump_when_a_job_or_click_to_box_begins(window, qtbot, project):
+    suggest(project, *add_noise_photos(project, 1))
+    page, release = open_label_page(window, qtbot, project), threading.Event()
+    until(lambda: not window.jobs.cancel.isVisible())
+    QApplication.processEvents()
+    idle = page.view.size()
+    press(window, "C")
+    page.session.run("Working", lambda _: release.wait(60))
+    until(window.jobs.cancel.isVisible)
+    QApplication.processEvents()
+    busy = page.view.size()
+    release.set()
+    assert busy == idle and "Click the middle" in page.hints.words.text()
+
+
+def test_undo_says_what_it_undid_though_the_page_has_its_own_status(window, qtbot, project):
+    suggest(project, *add_noise_photos(project, 1))
+    page, said = open_label_page(window, qtbot, project), []
+    window.statusBar().messageChanged.connect(said.append)
+    press(window, "Space", "Ctrl+Z")
+    settle(page, qtbot)
+    assert said[0] == "Undid: Mark done"

@@ -65,7 +65,10 @@ class BoxLayer:
         first_ring = corners - np.outer(rings - 1, (1, 1, 0, 0))
         if few:  # keeps light colours visible on light ground
             painter.setPen(QPen(RIM, 0))
-            draw_rectangles(painter, corners + np.outer(rings, (-1, -1, 1, 1)))
+            if self.dashed:  # under the dashes, since round them it would pass for a solid line on grey ground
+                self._draw_rings(painter, first_ring, rings)
+            else:
+                draw_rectangles(painter, corners + np.outer(rings, (-1, -1, 1, 1)))
         for class_id in np.unique(class_ids).tolist():
             mine, colour = class_ids == class_id, QColor(self.colours.get(class_id, IGNORE_COLOUR))
             if class_id == IGNORE:
@@ -77,9 +80,12 @@ class BoxLayer:
             if self.dashed:
                 pen.setDashPattern([4 * ratio, 3 * ratio])
             painter.setPen(pen)
-            for ring in range(rings.max(initial=0)):
-                # Rings of one size, each a step along the diagonal, keep their dashes in line.
-                draw_rectangles(painter, first_ring.compress(mine & (rings > ring), axis=0) + ring)
+            self._draw_rings(painter, first_ring, rings * mine)
+
+    def _draw_rings(self, painter: QPainter, first_ring: Floats, rings: Ints) -> None:
+        for ring in range(rings.max(initial=0)):
+            # Rings of one size, each a step along the diagonal, keep their dashes in line.
+            draw_rectangles(painter, first_ring.compress(rings > ring, axis=0) + ring)
 
     def _draw_dots(self, painter: QPainter, viewport: Viewport, ratio: float, corners: Floats, class_ids: Ints) -> None:
         # Setting pixels in an array is several times faster than Qt's drawPoints.

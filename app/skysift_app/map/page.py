@@ -58,6 +58,7 @@ class MapPage(Page):
         self.empty = EmptyState("map-outline", "", "", self.again)
         self.unplaced = EmptyState("map-marker-off-outline", "These photos have no position", NO_GPS)
         self.view.setLayout(row(self.unplaced))
+        self.unplaced.hide()
         named = (self.tool_button(action_id, with_text=True) for action_id in ("map.draw", "map.import"))
         areas = row(self.tool_button("map.fit"), *named, self.tool_button("map.clear"), spacing=2)
         bar = frame(row(areas, *self.layers.values(), STRETCH, self.note, margin=5, spacing=12), "panel")

@@ -70,6 +70,7 @@ class CountPanel(QScrollArea):
             self.recall,
         )  # fmt: skip
         self.setWidget(frame(column(*parts, STRETCH, margin=12), "panel"))
+        self.flights.hide()
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.flights.currentItemChanged.connect(
             lambda item, _: self.flight_chosen.emit(self.flights.indexOfTopLevelItem(item))

@@ -34,6 +34,7 @@ from skysift_app.shell.welcome import Welcome
 from skysift_app.shell.widgets import column, frame, text
 from skysift_app.shell.workspace import Workspace
 
+NEWS_MS = 3000
 Opened = tuple[Project, list[Path]]
 """With the paths in which to look for new imagery."""
 
@@ -67,6 +68,8 @@ class MainWindow(QMainWindow):
         self.status.setMinimumWidth(1)
         self.statusBar().addWidget(self.status, 1)
         self.statusBar().setSizeGripEnabled(False)
+        # With room for Cancel, or the photo would jump under the pointer whenever a job begins or ends.
+        self.statusBar().setMinimumHeight(self.fontMetrics().height() + 10)
         self.setAcceptDrops(True)
         self.resize(1366, 740)
         if geometry := settings().value("geometry"):
@@ -133,6 +136,7 @@ class MainWindow(QMainWindow):
             session.told.connect(self.banner.post)
             workspace = Workspace(session, self.commands, adding=bool(imagery))
             workspace.status_changed.connect(self.status.setText)
+            workspace.announced.connect(lambda words: self.statusBar().showMessage(words, NEWS_MS))
             self.jobs = JobStatus(session)
             self.statusBar().addPermanentWidget(self.jobs)
             yield

@@ -27,6 +27,8 @@ QUICK_STEP_ROWS = 2000
 
 class Workspace(QWidget):
     status_changed = Signal(str)
+    announced = Signal(str)
+    """News to show for a moment, over whatever the page says meanwhile."""
 
     def __init__(self, session: Session, commands: Commands, *, adding: bool) -> None:
         super().__init__()
@@ -109,7 +111,7 @@ class Workspace(QWidget):
         database = self.session.project.database
         step, doing, done = (database.redo, "Redoing", "Redid") if redo else (database.undo, "Undoing", "Undid")
         if self._reversing and self._reversing.running:
-            self.status_changed.emit(f"{self._reversing.title} is still under way")
+            self.announced.emit(f"{self._reversing.title} is still under way")
         elif (large := database.next_step_exceeds(QUICK_STEP_ROWS, redo=redo)) or self.session.editing:
             task = self.session.edit(doing, step)
             task.finished.connect(lambda result: self._report(done, result))
@@ -120,4 +122,4 @@ class Workspace(QWidget):
     def _report(self, verb: str, step: tuple[str, Change] | None) -> None:
         if step and len(step[1].areas) == 1:
             self.session.show_image(next(iter(step[1].areas)))  # so that nothing changes out of sight
-        self.status_changed.emit(f"{verb}: {step[0]}" if step else "There is nothing more in the history")
+        self.announced.emit(f"{verb}: {step[0]}" if step else "There is nothing more in the history")
