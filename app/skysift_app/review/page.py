@@ -213,7 +213,7 @@ class ReviewPage(Page):
         self.bottom.setVisible(not words)
         self._stack.setCurrentWidget(shown := self.empty if words else self.sheet.grid)
         self._stack.setFocusProxy(shown)
-        self.status_changed.emit("" if words else f"{len(self.sheet.undecided):,} crops to go")
+        self.status_changed.emit("" if words else f"{some(len(self.sheet.undecided), 'crop')} to go")
         self._show_picked()
 
     def _show_picked(self) -> None:
