@@ -10,12 +10,13 @@ from skysift.core.overlap import overlapping_pairs
 from skysift.core.progress import Notice, Progress
 from skysift.core.window import Window
 from skysift.networks.weights import load_network
-from skysift.training import task_aligned
 from skysift.training.feed import Feed
+from skysift.training.folding import Folding
 from skysift.training.hardware import Hardware
 from skysift.training.painting import gather, paint_on_device, paint_with_opencv
 from skysift.training.recipe import Recipe
 from skysift.training.sizing import choose_sizing
+from skysift.training.sparse_boxes import runs_sparsely
 from skysift.training.targets import Targets
 from skysift.training.task_aligned import TaskAligned
 
@@ -115,7 +116,7 @@ def test_what_is_not_known_gets_no_gradient(model):
     assert (network.head.class_layers()[0].bias.grad != 0).tolist() == [True] * 9 + [False]
 
 
-def test_the_box_branch_at_assigned_cells_teaches_what_the_dense_one_does(project, model, monkeypatch):
+def test_folded_norms_and_the_box_branch_at_assigned_cells_teach_what_the_plain_network_does(project, model):
     add_shapes(project)
     network, (_, batch) = load_network(model), draw(feed_of(project, mosaic=1), 3)
     targets = batch.targets._replace(known=torch.ones(2, 10), class_weights=torch.ones(10))
@@ -125,9 +126,11 @@ def test_the_box_branch_at_assigned_cells_teaches_what_the_dense_one_does(projec
         sum(TaskAligned()(network, network(batch.images), targets).values()).backward()
         return torch.cat([weight.grad.flatten() for weight in network.parameters() if weight.requires_grad])
 
-    sparse = gradient()
-    monkeypatch.setattr(task_aligned, "runs_sparsely", lambda head: False)
-    assert (gradient() - sparse).norm() < 1e-3 * sparse.norm()
+    plain, network.inherited = gradient(), frozenset(network.state_dict())
+    folding = Folding(network)
+    folding.fix(network)
+    folding.fold()
+    assert runs_sparsely(network.head) and (gradient() - plain).norm() < 1e-3 * plain.norm()
 
 
 def test_ground_that_does_not_fit_in_memory_takes_turns_and_an_unreadable_photo_is_named(project):

@@ -156,14 +156,14 @@ def test_a_killed_run_lists_no_model_and_resumes_with_its_curves(tmp_path):
 
 def test_two_processes_learn_from_each_others_chips(project):
     add_shapes(project)
-    job = prepare(project, tiny(processes=2, optimiser="sgd"))
+    job = prepare(project, tiny(processes=2, optimiser="sgd", fixed_statistics_from_step=0))
     hardware = claim_hardware(job.run.record.settings)
     with followers(job, hardware):
         trainer = Trainer(job, hardware, 0, Progress())
         announce(Order(0.5, step=True), hardware)
         assert trainer.advance(0.5).chips == 8
         announce(Order(stop=True), hardware)
-    alone = trainer_for(project, tiny(optimiser="sgd"))
+    alone = trainer_for(project, tiny(optimiser="sgd", fixed_statistics_from_step=0))
     alone.advance(0.5)
     together, own = (each.learner.network.model[13].cv1.conv.weight.grad.flatten() for each in (trainer, alone))
     assert 0.2 < torch.cosine_similarity(together, own, 0) < 0.99

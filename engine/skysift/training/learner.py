@@ -13,7 +13,7 @@ from skysift.networks.blocks.saa import SAA
 from skysift.networks.builder import Network
 from skysift.networks.cell_head import CellHead
 from skysift.training.feed import Batch
-from skysift.training.folding import fix_statistics
+from skysift.training.folding import Folding
 from skysift.training.hardware import Hardware
 from skysift.training.lanes import Lanes, twin_of
 from skysift.training.optimisers import Optimisers
@@ -26,12 +26,19 @@ SGD_LOSS_GAIN = 64
 STEPS_BEFORE_CAPTURE, SLOWEST_AVERAGING = 3, 1e-3
 
 
+def _inherited(network: Network) -> set[nn.Parameter]:
+    return {weight for name, weight in network.named_parameters() if name in network.inherited}
+
+
 class Objective(nn.Module):
     """Network and criterion as one module, which is what DistributedDataParallel and the compiler work on."""
 
     def __init__(self, network: Network, criterion: Criterion, gate_penalty: float, hardware: Hardware) -> None:
         super().__init__()
         self.network, self._criterion, self._gate_penalty, self._hardware = network, criterion, gate_penalty, hardware
+        self.folding = Folding(network)
+        if isinstance(network.head, CellHead) and set(network.head.cv2.parameters()) <= _inherited(network):
+            self.folding.fix(network.head.cv2)  # with fixed statistics, the box branch need only run near objects
         self._gates: list[Tensor] = []
         for block in network.modules():
             if gate_penalty and isinstance(block, SAA):
@@ -39,6 +46,7 @@ class Objective(nn.Module):
 
     def forward(self, images: Tensor, targets: Targets) -> dict[str, Tensor]:
         self._gates.clear()
+        self.folding.fold()
         with self._hardware.autocast():
             losses = self._criterion(self.network, self.network(images), targets)
         if self._gates:
@@ -54,12 +62,9 @@ class Learner:
         self._gain = SGD_LOSS_GAIN if recipe.optimiser == "sgd" else 1
         self.network = network.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
-        inherited = {weight for name, weight in network.named_parameters() if name in network.inherited}
         layers = network.model[: network.architecture.backbone_layers]
-        self._backbone = {weight for weight in layers.parameters() if weight in inherited}
-        if isinstance(network.head, CellHead) and set(network.head.cv2.parameters()) <= inherited:
-            network.head.cv2.eval()  # with fixed statistics, the box branch need only run near objects
-        self._lanes = Lanes(hardware.lanes)
+        self._backbone = _inherited(network).intersection(layers.parameters())
+        self._lanes, self._weights = Lanes(hardware.lanes), list(network.parameters())
         self._optimisers = Optimisers(network, self._backbone, recipe, hardware, self._lanes)
         self._live, self._mean = ([*filter(torch.is_floating_point, n.state_dict().values())] for n in self._networks)
         twins = [twin_of(network) for _ in range(hardware.lanes - 1)]
@@ -116,13 +121,14 @@ class Learner:
                 for statistic in self.network.buffers():
                     dist.broadcast(statistic, 0)
             for objective in self._objectives:
-                fix_statistics(objective.network)
+                objective.folding.fix(objective.network)
         if self._hardware.compiled:
             self._objectives[0].compile(dynamic=False)
 
     def _learn(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
-        self.network.zero_grad()
-        weights, lanes = [weight for weight in self.network.parameters() if weight.requires_grad], self._hardware.lanes
+        for weight in self._weights:
+            weight.grad = None
+        weights, lanes = [weight for weight in self._weights if weight.requires_grad], self._hardware.lanes
         # Each loss is a mean over objects, so this is near what one batch of all the chips would give.
         objects = torch.stack([(batch.targets.classes >= 0).sum() + 1 for batch in batches])
         shares, means = objects / objects.sum(), dict[str, Tensor]()

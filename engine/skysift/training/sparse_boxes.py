@@ -8,12 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from skysift.networks.cell_head import CellHead
-from skysift.training.folding import folded
 
 
 def runs_sparsely(head: Any) -> bool:
     """Only with fixed BatchNorm statistics is the result that of the dense branch."""
-    return type(head).forward is CellHead.forward and not head.cv2[0][0].bn.training
+    return type(head).forward is CellHead.forward and hasattr(head.cv2[0][0], "folded")
 
 
 def box_bins_at(head: CellHead, levels: Sequence[Tensor], wanted: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,5 +44,5 @@ def _convolve(rows: Tensor, held: Tensor, wanted: Tensor, layer: Any) -> Tensor:
     # oneDNN compiles a kernel for each shape that it meets, so the rows are rounded up to a few sizes.
     taps = F.pad(taps, (0, 0, 0, -len(taps) % max(32, 2 ** (len(taps).bit_length() - 2))))
     patches = F.pad(rows, (0, 0, 1, 0)).index_select(0, taps.flatten()).view(len(taps), 9 * rows.shape[1])
-    weight, bias = folded(layer)
+    weight, bias = layer.folded
     return F.silu(F.linear(patches, weight.permute(0, 2, 3, 1).flatten(1), bias))
