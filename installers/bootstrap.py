@@ -1,4 +1,4 @@
-"""Set Skysift up beside its source and start it, with nothing but Python 3.11 or later.
+"""Set Skysift up beside its source and start it, with nothing but Python.
 
 python3 installers/bootstrap.py run [PATH]    open the window; any other `skysift` arguments work too
 python3 installers/bootstrap.py test          run the tests; other arguments go to pytest
@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
+VERSION = (ROOT / ".python-version").read_text("utf-8").strip()
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # The system libraries that Qt and OpenCV load, each with its Debian package.
 LIBRARIES = {
@@ -39,7 +40,7 @@ LIBRARIES = {
 def missing_packages(*, testing: bool) -> list[str]:
     missing = [package for library, package in LIBRARIES.items() if not ctypes.util.find_library(library)]
     if not importlib.util.find_spec("ensurepip"):
-        missing.append(f"python3.{sys.version_info.minor}-venv")
+        missing.append(f"python{VERSION}-venv")
     if testing:
         missing += [
             package for program, package in (("xvfb-run", "xvfb"), ("xauth", "xauth")) if not shutil.which(program)
@@ -62,12 +63,14 @@ def install_system_packages(packages: list[str]) -> None:
 
 def install_skysift(*, testing: bool) -> None:
     """Install once for each version of pyproject.toml, so that later starts are quick and need no network."""
-    wanted = f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
+    wanted = f"{VERSION}\n{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
     stamp = ENVIRONMENT / ("installed-dev" if testing else "installed")
     if stamp.exists() and stamp.read_text("utf-8") == wanted:
         return
     print(f"Installing Skysift into {ENVIRONMENT}. The first time takes some minutes.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    made_by = ENVIRONMENT / "pyvenv.cfg"
+    outdated = made_by.exists() and f"version = {VERSION}." not in made_by.read_text("utf-8")
+    venv.create(ENVIRONMENT, clear=outdated, with_pip=True, symlinks=os.name != "nt")
     if subprocess.call(
         [PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[dev]" if testing else "."], cwd=ROOT
     ):
@@ -76,11 +79,19 @@ def install_skysift(*, testing: bool) -> None:
         done.write_text(wanted, "utf-8")
 
 
+def hand_over(*arguments: str) -> int:
+    """Run this script again on the Python that every library has a build for."""
+    python = ["py", f"-{VERSION}"] if os.name == "nt" else [f"python{VERSION}"]
+    if not shutil.which(python[0]):
+        sys.exit(f"Skysift runs on Python {VERSION}, and {python[0]} was not found. Install it, then try again.")
+    return subprocess.call([*python, __file__, *arguments])
+
+
 def main(task: str = "", *arguments: str) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this script is the first thing that an older Python meets
-        sys.exit("Skysift needs Python 3.11 or later.")
     if task not in ("run", "test"):
         sys.exit(__doc__)
+    if not sys.version.startswith(f"{VERSION}."):
+        return hand_over(task, *arguments)
     testing, linux = task == "test", sys.platform == "linux"
     if linux and (packages := missing_packages(testing=testing)):
         install_system_packages(packages)

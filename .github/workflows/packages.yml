@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - if: runner.os == 'Linux'
         run: cd installers && python -c "import bootstrap as b; b.install_system_packages(list(b.LIBRARIES.values()))"
       - if: runner.os == 'Windows'

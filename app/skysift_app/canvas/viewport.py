@@ -34,18 +34,18 @@ class Viewport:
     def visible(self) -> Window:
         return Window.around(self.to_image((0, 0, *self.size)))
 
-    def centred(self, point_px: Floats) -> "Viewport":
+    def centred(self, point_px: Floats) -> Viewport:
         return replace(self, centre_px=(float(point_px[0]), float(point_px[1])))
 
-    def panned(self, screen_shift: Floats) -> "Viewport":
+    def panned(self, screen_shift: Floats) -> Viewport:
         return self.centred(self.centre_px - screen_shift / self.zoom)
 
-    def zoomed(self, zoom: float, about: Floats) -> "Viewport":
+    def zoomed(self, zoom: float, about: Floats) -> Viewport:
         """Zoom while the image stays put under a point of the widget."""
         zoomed = replace(self, zoom=min(zoom, MAX_ZOOM))
         return zoomed.panned(about - zoomed.to_screen(self.to_image(about)))
 
-    def fitted(self, xyxy: ArrayLike, share: float = 1.0, max_zoom: float = MAX_ZOOM) -> "Viewport":
+    def fitted(self, xyxy: ArrayLike, share: float = 1.0, max_zoom: float = MAX_ZOOM) -> Viewport:
         """Centre a rectangle, and let it take that share of the widget."""
         low, high = np.reshape(xyxy, (2, 2))
         zoom = float(np.min(share * np.divide(self.size, np.maximum(high - low, 1e-6))))

@@ -44,7 +44,7 @@ def compare(
         _print(result)
 
 
-def _print(result: "Comparison") -> None:
+def _print(result: Comparison) -> None:
     from skysift.evaluation import summary
 
     for table in (*summary.figure_tables(result), summary.cost_table(result)):

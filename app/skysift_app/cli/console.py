@@ -32,4 +32,4 @@ def console_progress() -> Iterator[Progress]:
 
 def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from skysift.store.project import Project
 
 
-def detect_if_never_run(project: "Project", model: "Model", min_score: float, progress: "Progress") -> None:
+def detect_if_never_run(project: Project, model: Model, min_score: float, progress: Progress) -> None:
     """A search that was begun is used as it stands, and is called partial, just as on the Map page."""
     from skysift.store.project import Project
 

@@ -69,7 +69,7 @@ def train(
             typer.echo(_use_unless_worse(opened, model))
 
 
-def _use_unless_worse(project: "Project", model: "Model") -> str:
+def _use_unless_worse(project: Project, model: Model) -> str:
     from skysift.evaluation.comparison import DECIDING, compare
     from skysift.store.ground import Split
 
@@ -85,7 +85,7 @@ def _use_unless_worse(project: "Project", model: "Model") -> str:
     return "It is now the project's default model."
 
 
-def _settings(preset: str, changes: list[str], chosen: dict[str, Any]) -> "Settings":
+def _settings(preset: str, changes: list[str], chosen: dict[str, Any]) -> Settings:
     from pydantic import ValidationError
 
     from skysift.training.recipe import PRESETS, Settings

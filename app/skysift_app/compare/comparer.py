@@ -88,7 +88,7 @@ class Comparer(QObject):
         task.ended.connect(self._go_on)
         task.heard.connect(heard)
 
-    def _plan(self, models: list[Model]) -> "tuple[list[Patch], list[Request]] | InputError":
+    def _plan(self, models: list[Model]) -> tuple[list[Patch], list[Request]] | InputError:
         from skysift.evaluation.comparison import validation_patches
         from skysift.evaluation.predictions import missing_requests
         from skysift.evaluation.validation_set import assign_splits
@@ -101,7 +101,7 @@ class Comparer(QObject):
             return error
         return patches, missing_requests(project, models, patches)
 
-    def _predict(self, plan: "tuple[list[Patch], list[Request]]") -> None:
+    def _predict(self, plan: tuple[list[Patch], list[Request]]) -> None:
         patches, missing = plan[0], [request for request in plan[1] if request.file not in self._unreadable]
 
         def predicted(_: object) -> None:
@@ -118,7 +118,7 @@ class Comparer(QObject):
             self._score(patches)
 
     def _score(self, patches: list[Patch]) -> None:
-        def score(progress: Progress) -> "Comparison | InputError":
+        def score(progress: Progress) -> Comparison | InputError:
             from skysift.evaluation.comparison import compare_cached
 
             try:

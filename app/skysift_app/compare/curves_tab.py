@@ -25,7 +25,7 @@ Shapes = tuple[list[curves.Curve | None], list[tuple[Floats, Ints]], Ints, float
 
 
 class CurvesTab(Tab):
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self.models, self.classes = Choices("Model"), Choices("Class")
         for box in (self.models, self.classes):

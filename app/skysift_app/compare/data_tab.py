@@ -32,7 +32,7 @@ OCCLUSIONS = {
 class DataTab(Tab):
     needs_result = False
 
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self.advice, self._stack = text(role="heading", wrap=True), QStackedWidget()
         self.sizes, self.shapes = Plot("Size, px", "Objects"), Plot("Width, px", "Height, px")
@@ -78,7 +78,7 @@ class DataTab(Tab):
         steps, counts = np.unique(np.floor(np.log2(facts.sides_px) * BARS_AN_OCTAVE), return_counts=True)
         self.sizes.addItem(bars(COLOURS[0], x0=steps / BARS_AN_OCTAVE, width=0.9 / BARS_AN_OCTAVE, height=counts))
 
-        octaves = np.log2([min(facts.objects.sizes_px.min(), 4), max(facts.objects.sizes_px.max(), 256)])
+        octaves = np.log2([facts.objects.sizes_px.min(initial=4), facts.objects.sizes_px.max(initial=256)])
         self.sizes.setXRange(*octaves)
         self.shapes.setRange(xRange=octaves, yRange=octaves)
         sample, faint = facts.objects[:: len(facts.objects) // MOST_POINTS + 1], QColor(COLOURS[0])

@@ -29,7 +29,7 @@ DETAILS_WIDTH = 400
 class ModelsTab(Tab):
     needs_result = False
 
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self._catalogue, self.class_map = self.session.project.models, ClassMap(self.session)
         self._models: dict[str, Model] = {}

@@ -43,7 +43,7 @@ def _kinds(comparison: Comparison) -> dict[str, Callable[[], Findings]]:
 
 
 class ObjectsTab(Tab):
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self.kinds, self.grid, self._stack = QTabBar(), CropGrid(self.session), QStackedWidget()
         self.kinds.setDrawBase(False)

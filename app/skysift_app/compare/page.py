@@ -103,7 +103,7 @@ class ComparePage(Page):
             self._to_label.setVisible(bool(obstacle))
             self.resume.setVisible(not task and not obstacle)
 
-    def _photos(self) -> "PhotosTab | None":
+    def _photos(self) -> PhotosTab | None:
         return cast("PhotosTab", self.tab) if self.tab is self.tabs.get("Photos") else None
 
     def step_photo(self, step: int) -> None:

@@ -21,7 +21,7 @@ OVERLAYS = {None: "No heat map", Overlay.RESPONSE: "Response heat map", Overlay.
 
 
 class PhotosTab(Tab):
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self.sides = [Side(self.session, place) for place in range(2)]
         self.sides[0].view.viewport_changed.connect(self.sides[1].view.set_viewport)

@@ -1,7 +1,7 @@
 """What the Compare page asks of a tab."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
@@ -11,16 +11,14 @@ if TYPE_CHECKING:
     from skysift.evaluation.comparison import Comparison
     from skysift_app.compare.page import ComparePage
 
-T = TypeVar("T")
-
 
 class Tab(QWidget):
     """Only the tab on screen follows the comparison."""
 
     needs_result = True
-    comparison: "Comparison"
+    comparison: Comparison
 
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__()
         self.page, self.session = page, page.session
         self._followed: Comparison | None = None
@@ -30,7 +28,7 @@ class Tab(QWidget):
     def busy(self) -> bool:
         return self._work.running
 
-    def follow(self, comparison: "Comparison | None") -> None:
+    def follow(self, comparison: Comparison | None) -> None:
         if comparison and comparison is not self._followed:
             self._followed = self.comparison = comparison
             self.present()
@@ -38,6 +36,6 @@ class Tab(QWidget):
     def present(self) -> None:
         """Show `comparison`, which is new."""
 
-    def work_out(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
+    def work_out[T](self, job: Callable[[], T], then: Callable[[T], object]) -> None:
         """Run a job off the main thread. Only the latest one's result is used."""
         self._work.take(self.session.run("", lambda _: job())).finished.connect(then)

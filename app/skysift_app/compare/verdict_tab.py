@@ -76,7 +76,7 @@ def _describe(comparison: Comparison) -> tuple[list[summary.Note], list[summary.
 
 
 class VerdictTab(Tab):
-    def __init__(self, page: "ComparePage") -> None:
+    def __init__(self, page: ComparePage) -> None:
         super().__init__(page)
         self._scroll = QScrollArea()
         self._scroll.setWidgetResizable(True)

@@ -28,7 +28,7 @@ SWEPT_BELOW_ZOOM, SWEPT_AT_ZOOM = 0.35, 0.5
 class Assist(QObject):
     changed = Signal()
 
-    def __init__(self, page: "LabelPage") -> None:
+    def __init__(self, page: LabelPage) -> None:
         super().__init__(page)
         self._page, self._session = page, page.session
         self.client, self.tour, self.words = ClickClient(page.session), Tour(page.session), text(wrap=True)

@@ -34,7 +34,7 @@ class ClickTool(Tool):
     With Ctrl held, the button selects, moves and resizes as usual.
     """
 
-    def __init__(self, page: "LabelPage", client: ClickClient) -> None:
+    def __init__(self, page: LabelPage, client: ClickClient) -> None:
         self._page, self._session, self._client = page, page.session, client
         self.guessing = True
         """The model chooses the class until the operator does."""

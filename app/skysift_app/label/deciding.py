@@ -24,7 +24,7 @@ SWEPT_FROM_PX = 150_000_000
 class Deciding:
     """During a sweep, everything here keeps to the cell on screen."""
 
-    def __init__(self, page: "LabelPage") -> None:
+    def __init__(self, page: LabelPage) -> None:
         self._page, self._editor, self._sweep, self._session = page, page.editor, page.sweep, page.session
         page.sweep.completed.connect(self._finish_image)
 

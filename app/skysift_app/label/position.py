@@ -22,7 +22,7 @@ class Position(QObject):
 
     changed = Signal()
 
-    def __init__(self, page: "LabelPage") -> None:
+    def __init__(self, page: LabelPage) -> None:
         super().__init__(page)
         self._page, self._session, self.words = page, page.session, ""
         self._placement: Placement | None = None
@@ -79,13 +79,13 @@ class Position(QObject):
     def _place(self, image_id: int) -> None:
         project = self._session.project
 
-        def job(progress: Progress) -> "tuple[Placement | None, float | None]":
+        def job(progress: Progress) -> tuple[Placement | None, float | None]:
             from skysift.geo.registration import place_image
 
             placement = place_image(project, image_id, progress=progress)
             return placement, placement.m_per_px if placement else None
 
-        def placed(result: "tuple[Placement | None, float | None]") -> None:
+        def placed(result: tuple[Placement | None, float | None]) -> None:
             self._placement, self._m_per_px = result
             self._show()
             if self._copy_when_placed:

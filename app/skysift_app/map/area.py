@@ -54,7 +54,7 @@ class AreaTool(Tool):
 
 
 class Area:
-    def __init__(self, page: "MapPage") -> None:
+    def __init__(self, page: MapPage) -> None:
         self._page, self._session = page, page.session
 
     def draw(self) -> None:

@@ -79,12 +79,12 @@ class Counter(QObject):
             time.monotonic(),
         )
 
-        def job(progress: Progress) -> "list[Scene]":
+        def job(progress: Progress) -> list[Scene]:
             from skysift_app.map.scene import scenes_of
 
             return scenes_of(project, model, min_score, progress)
 
-        def finished(scenes: "list[Scene]") -> None:
+        def finished(scenes: list[Scene]) -> None:
             self.task, self.stopped = None, False
             self._pause_ms = round(min(1000 + 3000 * (time.monotonic() - began_s), 15_000))
             self.counted.emit(scenes)

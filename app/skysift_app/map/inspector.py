@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 CROP_SIDE = 104
 
 
-def _details(scene: "Scene", index: int) -> str:
+def _details(scene: Scene, index: int) -> str:
     objects = scene.counted.objects
     words = [scene.counted.sightings.located.basis[objects.best[index]].value]
     if np.isfinite(objects.error_m[index]):
@@ -50,7 +50,7 @@ class Inspector(QFrame):
         self.setLayout(column(words, self.grid, spacing=0))
         self.hide()
 
-    def show_objects(self, scene: "Scene | None", indices: list[int]) -> None:
+    def show_objects(self, scene: Scene | None, indices: list[int]) -> None:
         self._scene = scene
         self.setVisible(bool(indices))
         if not (scene and indices):

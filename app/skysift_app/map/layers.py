@@ -106,7 +106,7 @@ class SceneLayer:
                 stamp(painter, camera_dot(painter.device().devicePixelRatioF()), viewport.to_screen(scene.cameras_px))
             self._paint_objects(painter, scene, viewport)
 
-    def _paint_ground(self, painter: QPainter, scene: "Scene", viewport: Viewport) -> None:
+    def _paint_ground(self, painter: QPainter, scene: Scene, viewport: Viewport) -> None:
         def draw(name: str, pen: QPen, brush: QBrush | None = None) -> None:
             painter.setPen(pen)
             painter.setBrush(brush or QBrush())
@@ -132,7 +132,7 @@ class SceneLayer:
                 painter.setPen(hairline(colour, width))
                 painter.drawPolyline(track)
 
-    def _paint_objects(self, painter: QPainter, scene: "Scene", viewport: Viewport) -> None:
+    def _paint_objects(self, painter: QPainter, scene: Scene, viewport: Viewport) -> None:
         objects, points = scene.counted.objects, viewport.to_screen(scene.objects_px)
         rows, cell = np.flatnonzero(self.visible & viewport.visible.contains(scene.objects_px)), 8
         while len(rows) > MOST_MARKERS:  # in a crowd, most would be hidden under others anyway

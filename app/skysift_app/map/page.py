@@ -87,7 +87,7 @@ class MapPage(Page):
         self._offer()
 
     @property
-    def scene(self) -> "Scene | None":
+    def scene(self) -> Scene | None:
         return self.view.content.scene
 
     @property
@@ -122,7 +122,7 @@ class MapPage(Page):
         self.empty.advice.setText(advice)
         self.again.setVisible(counter.stopped)
 
-    def _show_count(self, scenes: "list[Scene]") -> Iterator[None]:
+    def _show_count(self, scenes: list[Scene]) -> Iterator[None]:
         if self._stack.currentWidget() is not (wanted := self._body if scenes else self.empty):
             self._stack.setCurrentWidget(wanted)
             yield  # for it to be laid out and painted
@@ -142,7 +142,7 @@ class MapPage(Page):
             yield  # for the map to be painted before its photos are laid
             self.receive(self._wanted)
 
-    def _show_scene(self, scene: "Scene", selected: list[int]) -> None:
+    def _show_scene(self, scene: Scene, selected: list[int]) -> None:
         self.view.show_scene(scene)
         self.unplaced.setVisible(not scene.bounds)
         self.panel.show_scene(scene, self.view.content.hidden_classes)
@@ -212,7 +212,7 @@ class MapPage(Page):
             placed = objects[np.isfinite(objects.error_m)]
             if words := "\n".join(map(wording.coordinates, placed.lonlat.tolist())):
                 QApplication.clipboard().setText(words)
-            said = words and f"Copied {words.replace(chr(10), '; ')} ({wording.radius(placed.error_m.max())})"
+            said = words and f"Copied {words.replace('\n', '; ')} ({wording.radius(float(placed.error_m.max()))})"
             self.status_changed.emit(said or "Nothing was copied: this object has no position")
 
     def decide(self, accept: bool) -> None:
@@ -248,7 +248,7 @@ class MapPage(Page):
             dialog.open()
 
 
-def _same_objects(before: "Scene", indices: list[int], after: "Scene") -> list[int]:
+def _same_objects(before: Scene, indices: list[int], after: Scene) -> list[int]:
     """Where the selected objects are in a new count, found by their clearest sightings."""
     old, new, found = before.counted.sightings, after.counted.sightings, dict[int, None]()
     for best in before.counted.objects.best[indices].tolist():

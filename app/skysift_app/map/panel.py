@@ -79,13 +79,13 @@ class CountPanel(QScrollArea):
             lambda item, _: self.class_toggled.emit(item.data(0, CLASS_ID), item.checkState(0) == TICKED)
         )
 
-    def show_flights(self, scenes: "list[Scene]", current: int) -> None:
+    def show_flights(self, scenes: list[Scene], current: int) -> None:
         rows = [[s.counted.flight.name, f"{'partial: ' * s.said.partial}{len(s.counted.objects):,}"] for s in scenes]
         with QSignalBlocker(self.flights):
             self.flights.setCurrentItem(_fill(self.flights, rows, MOST_FLIGHTS_SHOWN)[current])
         self.flights.setVisible(len(scenes) > 1)
 
-    def show_scene(self, scene: "Scene", hidden_classes: set[int]) -> None:
+    def show_scene(self, scene: Scene, hidden_classes: set[int]) -> None:
         said = scene.said
         for label, words in (
             (self.name, scene.counted.flight.name),

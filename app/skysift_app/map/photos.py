@@ -25,7 +25,7 @@ FLIPPED = [0, 3, 2, 1]
 Picture = tuple[Floats, QImage]
 
 
-def _picture(mosaic: "Mosaic") -> Picture:
+def _picture(mosaic: Mosaic) -> Picture:
     height, width, _ = mosaic.rgba.shape
     image = QImage(mosaic.rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
     return mosaic.bounds_m[FLIPPED] * np.tile(PX_PER_M, 2), image.convertToFormat(
@@ -44,7 +44,7 @@ class PhotoLayer(QObject):
         self._timer.timeout.connect(self._sharpen)
         view.viewport_changed.connect(lambda _: self._timer.start())
 
-    def show_scene(self, scene: "Scene | None") -> None:
+    def show_scene(self, scene: Scene | None) -> None:
         before, self._scene = self._scene, scene
         if before and scene and before.footprints_m == scene.footprints_m:
             return
@@ -76,7 +76,7 @@ class PhotoLayer(QObject):
         elif self.pictures.pop("piece", None):
             self._view.update()
 
-    def _load(self, name: str, title: str, lay: "Callable[[Progress], Mosaic | None]") -> None:
+    def _load(self, name: str, title: str, lay: Callable[[Progress], Mosaic | None]) -> None:
         def arrived(picture: Picture | None) -> None:
             if picture:
                 self.pictures[name] = picture

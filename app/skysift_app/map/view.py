@@ -30,7 +30,7 @@ class MapView(View):
         self._adding = False
         self.clicked.connect(self._pick)
 
-    def show_scene(self, scene: "Scene | None") -> None:
+    def show_scene(self, scene: Scene | None) -> None:
         self.content.scene = self._furniture.scene = scene
         self.photos.show_scene(scene)
         if scene and scene.bounds and scene.bounds != self.bounds:

@@ -17,7 +17,7 @@ from skysift.store.intake import FRAME_INTERVAL_S, add_imagery
 from skysift.store.project import Project
 from skysift_app.canvas.tile_store import TileStore
 from skysift_app.shell.detecting import DetectionTask
-from skysift_app.shell.tasks import ProcessTask, T, Task, ThreadTask
+from skysift_app.shell.tasks import ProcessTask, Task, ThreadTask
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Message:
     details: str = ""
 
     @classmethod
-    def of(cls, event: Notice | Failed, offer: tuple[str, Callable[[], object]] | None = None) -> "Message":
+    def of(cls, event: Notice | Failed, offer: tuple[str, Callable[[], object]] | None = None) -> Message:
         if isinstance(event, Failed):
             return cls(event.message, "bad", offer, event.details)
         return cls(event.message, "good" if event.good else "warning")
@@ -159,7 +159,7 @@ class Session(QObject):
     def tell(self, text: str, role: str = "warning", offer: tuple[str, Callable[[], object]] | None = None) -> None:
         self.told.emit(Message(text, role, offer))
 
-    def _start(self, task: T) -> T:
+    def _start[T: Task](self, task: T) -> T:
         task.setParent(self)  # else its connections would keep the project for good, should it fail or never start
         if not self.closed:
             task.start()
@@ -167,7 +167,7 @@ class Session(QObject):
             self.tasks_changed.emit()
         return task
 
-    def _watch(self, task: T) -> T:
+    def _watch[T: Task](self, task: T) -> T:
         def hear(event: object) -> None:
             if isinstance(event, Notice):
                 self.told.emit(Message.of(event))

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -99,9 +98,6 @@ class ProcessTask(Task):
         self.worker.wait()
 
 
-T = TypeVar("T", bound=Task)
-
-
 class Latest:
     """A place for one task, where only the newest counts: the one before it is cancelled and its result ignored."""
 
@@ -112,7 +108,7 @@ class Latest:
     def running(self) -> bool:
         return bool(self.task and self.task.running)
 
-    def take(self, task: T) -> T:
+    def take[T: Task](self, task: T) -> T:
         self.drop()
         self.task = task
         return task

@@ -1,7 +1,7 @@
 """Small widgets and layouts in the theme's looks."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QIcon
@@ -24,7 +24,6 @@ from skysift_app.shell.theme import icon
 STRETCH = None
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 Item = QWidget | QLayout | None
-L = TypeVar("L", bound=QBoxLayout)
 
 
 def text(words: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
@@ -65,7 +64,7 @@ def button(words: str, on_click: Callable[[], object], icon_name: str = "", *, p
     return made
 
 
-def _fill(layout: L, items: tuple[Item, ...], margin: int, spacing: int, grow: QWidget | None) -> L:
+def _fill[L: QBoxLayout](layout: L, items: tuple[Item, ...], margin: int, spacing: int, grow: QWidget | None) -> L:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:

@@ -52,7 +52,7 @@ class Workspace(QWidget):
         QTimer.singleShot(SETTLING_MS, self, lambda: session.run("", lambda _: [load(page.factory) for page in PAGES]))
 
     @cached_property
-    def exchange(self) -> "Exchange":
+    def exchange(self) -> Exchange:
         from skysift_app.exchange.controller import Exchange
 
         return Exchange(self.session, self)

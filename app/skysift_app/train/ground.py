@@ -28,7 +28,7 @@ class GroundPanel(QWidget):
         for widget in (self.table, self.obstacle, self.warnings):
             widget.hide()
 
-    def show_readiness(self, ready: "Readiness") -> None:
+    def show_readiness(self, ready: Readiness) -> None:
         held = f"other ground in {ready.validation_images:,} kept back to judge the result"
         if not ready.validation_images:
             held = "none kept back, so the result will not be validated"

@@ -43,7 +43,7 @@ def _past_runs(project: Project) -> list[PastRun]:
     return [each for each in past if each.made or each.interrupted]
 
 
-def _assess(project: Project) -> "Readiness":
+def _assess(project: Project) -> Readiness:
     from skysift.training.readiness import assess
 
     return assess(project)
@@ -113,7 +113,7 @@ class TrainPage(Page):
     def _count(self) -> None:
         self.session.run("", lambda _: _assess(self.session.project)).finished.connect(self._show_readiness)
 
-    def _show_readiness(self, readiness: "Readiness") -> None:
+    def _show_readiness(self, readiness: Readiness) -> None:
         self._ready = readiness.obstacle is None
         self.ground.show_readiness(readiness)
         self._refresh()

@@ -47,7 +47,7 @@ class Runner(QObject):
         """Queue new runs, which all get the labels as they are now, or interrupted ones."""
         project = self._session.project
 
-        def prepare_all(progress: Progress) -> "list[Job]":
+        def prepare_all(progress: Progress) -> list[Job]:
             from skysift.training.launch import prepare, reopen
 
             return [reopen(project, r) if isinstance(r, Run) else prepare(project, r, progress=progress) for r in runs]
@@ -83,7 +83,7 @@ class Runner(QObject):
         self._preparing = False
         self.changed.emit()
 
-    def _queue(self, jobs: "list[Job]") -> None:
+    def _queue(self, jobs: list[Job]) -> None:
         self.waiting += jobs
         if not self.task:
             self._next()

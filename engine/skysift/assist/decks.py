@@ -34,7 +34,7 @@ class Deck(ABC):
     def sections(self) -> Ints:
         """Rows with the same value belong together. By default: the classes in order, then their second boxes."""
         ids = [known.id for known in self.project.classes.all()]
-        places = np.zeros(max([*ids, self.boxes.class_ids.max(initial=0)]) + 1, int)
+        places = np.zeros(max([*ids, int(self.boxes.class_ids.max(initial=0))]) + 1, int)
         places[ids] = range(len(ids))
         sections: Ints = places[self.boxes.class_ids]
         sections[list(self.first_boxes)] += len(ids)

@@ -66,7 +66,8 @@ def find_doubts(
 def _misses(image_id: int, labels: Boxes, pending: Boxes) -> Iterator[Doubt]:
     sure = pending[pending.scores >= MISS_SCORE]
     for row in np.setdiff1d(np.arange(len(sure)), overlapping_pairs(sure.xyxy, labels.xyxy, TOUCHING_IOU)[0]):
-        yield Doubt(Kind.MISS, image_id, int(sure.ids[row]), sure.xyxy[row], int(sure.class_ids[row]), sure.scores[row])
+        id_, class_id, score = int(sure.ids[row]), int(sure.class_ids[row]), float(sure.scores[row])
+        yield Doubt(Kind.MISS, image_id, id_, sure.xyxy[row], class_id, score)
 
 
 def _duplicates(image_id: int, labels: Boxes) -> Iterator[Doubt]:

@@ -29,7 +29,7 @@ class Whitening:
     matrix: Floats
 
     @classmethod
-    def of(cls, background: Floats) -> "Whitening":
+    def of(cls, background: Floats) -> Whitening:
         mean = background.mean(0)
         spread = (background - mean).T @ (background - mean) / len(background)
         spread = spread + (SHRINKAGE * np.trace(spread) / len(spread) + 1e-6) * np.eye(len(spread))

@@ -39,7 +39,7 @@ class Boxes:
         scores: ArrayLike = 1.0,
         occlusion: ArrayLike = Occlusion.UNKNOWN,
         ids: ArrayLike = 0,
-    ) -> "Boxes":
+    ) -> Boxes:
         """Make boxes from anything array-like; a single value stands for every box."""
         corners = np.array(xyxy, np.float64).reshape(-1, 4)
 
@@ -55,14 +55,14 @@ class Boxes:
         )
 
     @classmethod
-    def join(cls, parts: Iterable["Boxes"]) -> "Boxes":
+    def join(cls, parts: Iterable[Boxes]) -> Boxes:
         every = [cls.of(), *parts]
         return cls(*(np.concatenate([getattr(part, field.name) for part in every]) for field in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, index: Ints | Mask | slice | list[int]) -> "Boxes":
+    def __getitem__(self, index: Ints | Mask | slice | list[int]) -> Boxes:
         columns = (getattr(self, field.name) for field in fields(self))
         if isinstance(index, np.ndarray) and index.dtype.kind == "i":  # several times faster on rows of corners
             return Boxes(*(column.take(index, axis=0) for column in columns))
@@ -81,11 +81,11 @@ class Boxes:
         return areas(self.xyxy)
 
     @property
-    def objects(self) -> "Boxes":
+    def objects(self) -> Boxes:
         return self[self.class_ids != IGNORE]
 
     @property
-    def ignore_regions(self) -> "Boxes":
+    def ignore_regions(self) -> Boxes:
         return self[self.class_ids == IGNORE]
 
 
@@ -99,7 +99,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, index: Ints | Mask | slice) -> "Detections":
+    def __getitem__(self, index: Ints | Mask | slice) -> Detections:
         return Detections(self.xyxy[index], self.class_scores[index])
 
     @property

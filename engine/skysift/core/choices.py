@@ -1,14 +1,11 @@
 """Options that a script may give as plain words."""
 
 from enum import StrEnum
-from typing import TypeVar
 
 from skysift.core.errors import InputError
 
-E = TypeVar("E", bound=StrEnum)
 
-
-def one_of(kind: type[E], word: str) -> E:
+def one_of[E: StrEnum](kind: type[E], word: str) -> E:
     try:
         return kind(word)
     except ValueError:

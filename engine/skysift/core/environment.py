@@ -31,8 +31,7 @@ def usable_cores() -> int:
     """Physical cores that this process may run on: a second thread on a core adds nothing to a convolution."""
     import psutil
 
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+    allowed = os.process_cpu_count() or 1
     return int(min(allowed, psutil.cpu_count(logical=False) or allowed))
 
 

@@ -6,11 +6,9 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from skysift.core.errors import Cancelled
 
-T = TypeVar("T")
 REPORT_INTERVAL_S = 0.05
 
 
@@ -87,7 +85,7 @@ class Progress:
         self._reported_s = now_s
         self.emit(Progressed(stage, done, total, left_s))
 
-    def track(self, stage: str, items: Collection[T]) -> Iterator[T]:
+    def track[T](self, stage: str, items: Collection[T]) -> Iterator[T]:
         for done, item in enumerate(items):
             self.update(stage, done, len(items))
             yield item

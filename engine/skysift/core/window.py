@@ -18,7 +18,7 @@ class Window:
     y2: int
 
     @classmethod
-    def around(cls, xyxy: Floats) -> "Window":
+    def around(cls, xyxy: Floats) -> Window:
         """The smallest window that holds one box, or all of several."""
         boxes = np.reshape(xyxy, (-1, 4))
         (x1, y1), (x2, y2) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
@@ -44,14 +44,14 @@ class Window:
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y1, self.y2), slice(self.x1, self.x2)
 
-    def grown(self, margin_px: int) -> "Window":
+    def grown(self, margin_px: int) -> Window:
         return Window(self.x1 - margin_px, self.y1 - margin_px, self.x2 + margin_px, self.y2 + margin_px)
 
-    def __and__(self, other: "Window") -> "Window":
+    def __and__(self, other: Window) -> Window:
         x1, y1 = max(self.x1, other.x1), max(self.y1, other.y1)
         return Window(x1, y1, max(x1, min(self.x2, other.x2)), max(y1, min(self.y2, other.y2)))
 
-    def __or__(self, other: "Window") -> "Window":
+    def __or__(self, other: Window) -> Window:
         return Window(min(self.x1, other.x1), min(self.y1, other.y1), max(self.x2, other.x2), max(self.y2, other.y2))
 
     def contains(self, points_px: Floats) -> Mask:

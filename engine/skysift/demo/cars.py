@@ -27,7 +27,7 @@ class Car:
     hatchback: bool
 
     @classmethod
-    def any(cls, rng: np.random.Generator, x_m: float, y_m: float, angle_deg: float) -> "Car":
+    def any(cls, rng: np.random.Generator, x_m: float, y_m: float, angle_deg: float) -> Car:
         x_m, y_m, angle_deg = rng.normal((x_m, y_m, angle_deg), (0.1, 0.1, 1.5)).tolist()
         return cls(x_m, y_m, angle_deg, rng.uniform(4.2, 4.75), int(rng.integers(len(PAINTS))), rng.random() < 0.45)
 

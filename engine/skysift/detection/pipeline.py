@@ -1,30 +1,20 @@
 """Overlapping the stages of detection, in bounded memory."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TypeVar
 
 from skysift.core.progress import Progress, Progressed
 from skysift.detection.events import PartSearched, Request
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def overlapped(
+def overlapped[T, R](
     function: Callable[[T], R], items: Iterable[T], threads: int, stop: Callable[[], None] = lambda: None
 ) -> Generator[R]:
     """`map` on several threads, which never runs far ahead of its reader. `stop` cuts short the calls under way."""
-    pool, running = ThreadPoolExecutor(threads), deque[Future[R]]()
+    pool = ThreadPoolExecutor(threads)
     try:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * threads)
     finally:
         stop()
         pool.shutdown(cancel_futures=True)

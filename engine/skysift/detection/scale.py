@@ -24,7 +24,7 @@ class AutoScale:
     """The resolution down to which every wanted class is still found."""
 
     @classmethod
-    def of(cls, card: Card, wanted: Mask | None = None) -> "AutoScale":
+    def of(cls, card: Card, wanted: Mask | None = None) -> AutoScale:
         """`wanted` marks classes of the model's; by default all are."""
         names = card.classes if wanted is None else compress(card.classes, wanted)
         coarsest = min((card.coarsest_m_per_px.get(name, 0) for name in names), default=0)

@@ -32,7 +32,7 @@ class Evaluation:
     @classmethod
     def of(
         cls, model: Model, threshold: float, class_map: Ints, truth: Truth, predictions: Sequence[Prediction]
-    ) -> "Evaluation":
+    ) -> Evaluation:
         found = [prediction.found for prediction in predictions]
         ranked = match_ranked(truth, [each.boxes(MIN_SCORE, runners_up=True, class_map=class_map) for each in found])
         shown = match_shown(truth, [each.boxes(MIN_SCORE, class_map=class_map) for each in found])

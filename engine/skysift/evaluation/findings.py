@@ -18,7 +18,7 @@ class Findings:
     boxes: Boxes
     patch_of: Ints
 
-    def where(self, class_id: int | None, size: str, occlusion: Occlusion | None) -> "Findings":
+    def where(self, class_id: int | None, size: str, occlusion: Occlusion | None) -> Findings:
         kept = in_sizes(self.boxes)[list(SIZES).index(size)]
         for values, wanted in ((self.boxes.class_ids, class_id), (self.boxes.occlusion, occlusion)):
             kept &= wanted is None or values == wanted
@@ -27,7 +27,7 @@ class Findings:
 
 def _objects(chosen: Mask, *finders: Evaluation) -> Findings:
     truth = finders[0].shown.truth
-    scores = np.max([each.shown.found_at for each in finders], 0)
+    scores = np.stack([each.shown.found_at for each in finders]).max(0)
     rows = np.flatnonzero(chosen)
     boxes = truth.objects[rows]
     return Findings(replace(boxes, scores=scores[rows]), truth.patch_of[rows])

@@ -69,7 +69,7 @@ def _painted(overlay: Overlay, values: Floats) -> tuple[Pixels, str]:
         level = np.sqrt(values)
         opacity, legend = np.minimum(0.45 + level, 0.85), "Bright where the model gives a high score to any class."
     else:
-        level = (values - values.min()) / max(np.ptp(values), 1e-6)
+        level = (values - values.min()) / max(float(np.ptp(values)), 1e-6)
         opacity = np.full_like(level, 0.6)
         low, high = expit((values.min(), values.max()))
         # A trained gate is often saturated, and then only what goes into its sigmoid has any shape.

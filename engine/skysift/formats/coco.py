@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import AfterValidator, FailFast, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from skysift.core.boxes import IGNORE, Occlusion
 from skysift.core.errors import InputError
@@ -110,7 +109,7 @@ def _corners(row: _Annotation, reading: Reading, place: str) -> Corners | None:
     try:
         xs, ys = np.concatenate(outlines).astype(float).reshape(-1, 2).T.tolist()
         corners = bounds(xs, ys)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError(f"{place}: the segmentation is not a list of polygons.") from None
     reading.notes.add(POLYGONS)
     return corners

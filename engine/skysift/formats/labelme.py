@@ -5,10 +5,9 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import FailFast, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from skysift.core.boxes import Occlusion
 from skysift.core.errors import InputError

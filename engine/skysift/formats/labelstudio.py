@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from pydantic import FailFast, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from skysift.core.boxes import Occlusion
 from skysift.formats.incoming import NO_AREA, POLYGONS, ROTATED, Corners, Reading, Sheet, bounds, rotated_bounds

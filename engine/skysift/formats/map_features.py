@@ -4,14 +4,13 @@ import codecs
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import numpy as np
 import pyogrio
 import shapely
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, FailFast, TypeAdapter
-from typing_extensions import TypedDict
 
 from skysift.core.errors import InputError
 from skysift.formats.text import HEAD_BYTES, check_size, read_json
@@ -88,7 +87,7 @@ def _geojson(path: Path) -> Layer:
     for place, feature in enumerate(features):
         try:
             shapes[place] = shapely.geometry.shape(feature["geometry"]) if feature["geometry"] else None
-        except (shapely.errors.ShapelyError, AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        except shapely.errors.ShapelyError, AttributeError, LookupError, OverflowError, TypeError, ValueError:
             raise InputError(f"{path}, at features[{place}]: the geometry is damaged. Save the layer again.") from None
     if not np.isfinite(points := shapely.get_coordinates(shapes)).all():
         raise InputError(f"{path} has a coordinate that is not a number. Save the layer again.")

@@ -39,7 +39,7 @@ def map_format_of(path: Path) -> MapFormat:
     raise InputError(f"{path}: end the name with one of {', '.join(known.suffix for known in MAP_FORMATS.values())}")
 
 
-def write_count(project: Project, count: "Count", path: Path | str, *, progress: Progress | None = None) -> None:
+def write_count(project: Project, count: Count, path: Path | str, *, progress: Progress | None = None) -> None:
     """Write a file in the format that its suffix names."""
     if (path := Path(path)).is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -17,7 +17,6 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from skysift.core.errors import InputError
 
-T = TypeVar("T")
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 512 * MEGABYTE
 MAX_LINES_BYTES = 64 * MEGABYTE
@@ -68,7 +67,7 @@ def read_lines(path: Path, limit_bytes: int = MAX_LINES_BYTES) -> Iterator[tuple
             yield f"{path}, line {number_}", text
 
 
-def read_json(path: Path, shape: TypeAdapter[T], title: str) -> T:
+def read_json[T](path: Path, shape: TypeAdapter[T], title: str) -> T:
     try:
         return shape.validate_json(read_text(path))
     except ValidationError as error:
@@ -77,7 +76,7 @@ def read_json(path: Path, shape: TypeAdapter[T], title: str) -> T:
         raise InputError(f"{_first_fault(error, path)} Mend the file, or export it as {title} again.") from None
 
 
-def checked(value: object, shape: TypeAdapter[T], place: str) -> T:
+def checked[T](value: object, shape: TypeAdapter[T], place: str) -> T:
     try:
         return shape.validate_python(value)
     except ValidationError as error:

@@ -1,7 +1,6 @@
 """How much of the ground was reviewed, only searched by the detector, or not examined at all."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -16,7 +15,7 @@ from skysift.store.images import ImageRecord
 
 MASK_SIDE_PX = 512
 NEGLIGIBLE_M2 = 1.0
-Shape: TypeAlias = shapely.Geometry
+type Shape = shapely.Geometry
 
 
 @dataclass(frozen=True, slots=True, eq=False)

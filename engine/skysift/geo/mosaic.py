@@ -68,8 +68,8 @@ def _laid(
     """A photo's pixels on a piece of the mosaic, and their weights."""
     mesh_px = view.to_pixels(mesh_m)
     shown = view.bounds.contains(mesh_px)
-    step_px = np.linalg.norm(np.diff(mesh_px, axis=1), axis=-1)
-    step_px = float(np.median(step_px[shown[:, 1:]]) if shown[:, 1:].any() else np.nanmedian(step_px))
+    steps_px = np.linalg.norm(np.diff(mesh_px, axis=1), axis=-1)
+    step_px = float(np.median(steps_px[shown[:, 1:]]) if shown[:, 1:].any() else np.nanmedian(steps_px))
     mesh_px = np.nan_to_num(mesh_px, nan=-1e6).clip(-1e6, 1e6)
     window = Window.around(view.bounds.clip(np.tile(mesh_px.reshape(-1, 2), 2))).grown(1) & view.bounds
     scale = min(1, MESH_PX / step_px, 2 * OVERVIEW_SIDE_PX / max(window.size_at(1)))

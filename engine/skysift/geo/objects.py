@@ -39,7 +39,7 @@ class Objects:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, index: Ints | Mask) -> "Objects":
+    def __getitem__(self, index: Ints | Mask) -> Objects:
         return Objects(*(getattr(self, field.name)[index] for field in fields(self)))
 
 

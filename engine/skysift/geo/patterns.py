@@ -23,7 +23,7 @@ def best_motion(points: Points, targets: Points, stiffness_m2: float = 50) -> Mo
     """The turn and shift that best take points to their targets. Stiffness keeps a tight bunch from turning far."""
     factor = np.vdot(points - points.mean(), targets - targets.mean()) + stiffness_m2
     factor /= abs(factor)
-    return factor, targets.mean() - factor * points.mean()
+    return complex(factor), complex(targets.mean() - factor * points.mean())
 
 
 def _guesses(new: Points, known: Points, limits_m: Floats, pivot: complex) -> list[Motion]:

@@ -42,7 +42,7 @@ class Located:
     basis: list[Basis]
 
     @classmethod
-    def join(cls, parts: Sequence["Located"]) -> "Located":
+    def join(cls, parts: Sequence[Located]) -> Located:
         arrays = zip(*((part.ground_m, part.error_m, part.size_m) for part in parts), strict=True)
         ground_m, error_m, size_m = map(np.concatenate, arrays)
         return cls(ground_m, error_m, size_m, [basis for part in parts for basis in part.basis])

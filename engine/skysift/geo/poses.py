@@ -36,7 +36,7 @@ class Poses:
     height_m: Floats
     rotation: Floats
 
-    def __getitem__(self, index: Ints) -> "Poses":
+    def __getitem__(self, index: Ints) -> Poses:
         return Poses(self.position_m[index], self.height_m[index], self.rotation[index])
 
 

@@ -29,12 +29,12 @@ class Terrain:
         found = map_coordinates(self.elevations_m, cells.T[::-1], order=1, mode="nearest")
         return found.reshape(ground_m.shape[:-1]) - self.level_m
 
-    def measured_from(self, level_m: float) -> "Terrain":
+    def measured_from(self, level_m: float) -> Terrain:
         return replace(self, level_m=level_m)
 
     def drop_m(self, position_m: Floats, height_m: float, run: Floats) -> Floats:
         """How far rays fall before they first meet the ground. `run` is their travel for each metre down."""
-        drops = np.linspace(0, max(height_m + self.level_m - self.elevations_m.min(), 0) + 1, RAY_STEPS)
+        drops = np.linspace(0, max(height_m + self.level_m - float(self.elevations_m.min()), 0) + 1, RAY_STEPS)
         clearance = height_m - drops - self.rise_m(position_m + run[..., None, :] * drops[:, None])
         below = np.maximum((clearance <= 0).argmax(-1), 1)[..., None]
         before, after = (np.take_along_axis(clearance, step, -1)[..., 0] for step in (below - 1, below))

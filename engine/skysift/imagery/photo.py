@@ -36,7 +36,7 @@ def read_header(path: Path) -> Image.Image:
     for kind in HEADER_READERS:
         try:
             return kind(path)
-        except (SyntaxError, ValueError):  # Pillow's word for "not this format"
+        except SyntaxError, ValueError:  # Pillow's word for "not this format"
             continue
         except OSError as error:
             if error.strerror:

@@ -64,7 +64,7 @@ def read_camera(path: Path, width_px: int, height_px: int) -> Camera:
             # The base class's method, because the one for PNG decodes the whole picture.
             exif, packet = Image.Image.getexif(image), image.info.get("xmp", b"")
             tags, gps = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}, exif.get_ifd(ExifTags.IFD.GPSInfo)
-    except (OSError, SyntaxError, ValueError, UnreadableImageError):
+    except OSError, SyntaxError, ValueError, UnreadableImageError:
         return Camera()
     text = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
     xmp = {name.lower(): (attribute or element).strip() for name, attribute, element in XMP_VALUE.findall(text)}

@@ -38,7 +38,7 @@ class Failed:
     """It crashed on a Hazard, which another run will keep clear of."""
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failed":
+    def of(cls, error: BaseException) -> Failed:
         if message := explain(error):
             return cls(message, error=error if isinstance(error, SkysiftError) else None)
         return cls(f"Something went wrong: {error}", "".join(traceback.format_exception(error)))

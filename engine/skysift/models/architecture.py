@@ -60,7 +60,7 @@ class Architecture(BaseModel):
     box_loss: Choice = Choice(name="ciou")
     suppression: Choice = Choice(name="nms")
 
-    def choosing(self, box_loss: str | None = None, suppression: str | None = None) -> "Architecture":
+    def choosing(self, box_loss: str | None = None, suppression: str | None = None) -> Architecture:
         """The same network with another box loss or suppression. None keeps its own."""
         chosen = {}
         for field, name, names in (("box_loss", box_loss, BOX_LOSSES), ("suppression", suppression, SUPPRESSIONS)):

@@ -53,7 +53,7 @@ class Model:
     card: Card
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
+    def load(cls, folder: Path) -> Model:
         try:
             return cls(folder, Card.model_validate_json((folder / CARD_FILE).read_bytes()))
         except ValidationError as error:

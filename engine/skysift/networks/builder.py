@@ -52,7 +52,7 @@ class Network(nn.Module):
             outputs[index] = self._run_layer(index, outputs)
         return self.before_head([outputs[i] for i in self.inputs[-1]])
 
-    def fuse(self) -> "Network":
+    def fuse(self) -> Network:
         """Fold each BatchNorm into its convolution, in place, for inference."""
         for module in list(self.eval().modules()):
             if isinstance(module, Conv) and isinstance(module.bn, nn.BatchNorm2d):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import nn
 from ultralytics.nn.modules import C2PSA, C3, SPPF, Bottleneck, C2f, C3k2, Concat, Conv
@@ -20,7 +20,6 @@ from skysift.networks.cell_head import CellHead
 from skysift.networks.head import Head
 from skysift.networks.shared_head import SharedHead
 
-T = TypeVar("T")
 MOST_CHANNELS = 4096
 
 
@@ -59,7 +58,7 @@ Built = tuple[nn.Module, int, int]
 Kind = Callable[..., nn.Module]
 
 
-def look_up(table: Mapping[str, T], name: object) -> T:
+def look_up[T](table: Mapping[str, T], name: object) -> T:
     if not isinstance(name, str) or name not in table:
         raise ValueError(f"'{name}' is not one of {', '.join(table)}")
     return table[name]

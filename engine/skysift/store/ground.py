@@ -57,7 +57,7 @@ class Patch:
     def is_whole(self) -> bool:
         return self.window == self.image.bounds
 
-    def part(self, window: Window) -> "Patch":
+    def part(self, window: Window) -> Patch:
         labels, rejections = (boxes[window.touches(boxes.xyxy)] for boxes in (self.labels, self.rejections))
         return replace(self, window=window, labels=labels, rejections=rejections)
 

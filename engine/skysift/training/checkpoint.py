@@ -22,12 +22,12 @@ class Checkpoint:
     position: float
 
     @classmethod
-    def of(cls, state: Mapping[str, Tensor], step: int, seconds: float, position: float) -> "Checkpoint":
+    def of(cls, state: Mapping[str, Tensor], step: int, seconds: float, position: float) -> Checkpoint:
         copies = {name: torch.empty(value.shape, dtype=value.dtype).copy_(value) for name, value in state.items()}
         return cls(copies, step, seconds, position)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         try:
             with safe_open(path, "pt") as file:
                 notes = file.metadata()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ class Feed:
         return self._composer.batch(count, closing=closing)
 
     def paint(self, layouts: Sequence[Layout], batch: int) -> list[Batch]:
-        parts = [layouts[first : first + batch] for first in range(0, len(layouts), batch)]
+        parts = list(batched(layouts, batch, strict=False))
         images = as_input(torch.cat([self._chips(part) for part in parts]), layouts).split(batch)
         slots = None if self._hardware.device.type == "cpu" else GPU_SLOTS
         targets = (as_targets(part, self._known, self._weights, slots) for part in parts)

@@ -44,5 +44,5 @@ class Folding:
 
 
 def _forward(block: Any, x: Tensor) -> Tensor:
-    layer: nn.Conv2d = block.conv
-    return block.act(F.conv2d(x, *block.folded, layer.stride, layer.padding, layer.dilation, layer.groups))
+    layer, (weight, bias) = block.conv, block.folded
+    return block.act(F.conv2d(x, weight, bias, layer.stride, layer.padding, layer.dilation, layer.groups))

@@ -7,14 +7,10 @@ another, and for far longer whenever another program has taken one of them.
 import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from torch import nn
 
 from skysift.networks.builder import Network
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 class Lanes:
@@ -23,7 +19,7 @@ class Lanes:
     def __init__(self, count: int = 1) -> None:
         self._others, self._pool = range(count - 1), ThreadPoolExecutor(count)
 
-    def map(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    def map[Item, Outcome](self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """In the items' order. Nothing is still at work when this returns or raises."""
         left, outcomes = enumerate(items), {}
 

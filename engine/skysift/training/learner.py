@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import batched
 
 import torch
 import torch.distributed as dist
@@ -143,12 +144,11 @@ class Learner:
                 total.backward()
                 return losses, ()
 
-        for first in range(0, len(batches), lanes):
-            numbers = range(len(batches))[first : first + lanes]
+        for numbers in batched(range(len(batches)), lanes, strict=False):
             for number, (losses, gradients) in zip(numbers, self._lanes.map(backward, numbers), strict=True):
                 for weight, gradient in zip(weights, gradients, strict=False):
                     if gradient is not None:
-                        weight.grad += gradient
+                        weight.grad = gradient if weight.grad is None else weight.grad.add_(gradient)
                 for name, loss in losses.items():
                     means[name] = loss.detach() * shares[number] + means.get(name, 0)
         norm = nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)

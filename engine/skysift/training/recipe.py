@@ -68,7 +68,7 @@ class Recipe(BaseModel):
     saturation: Share = 0.4
     brightness: Share = 0.25
 
-    def for_novelty(self, new_share: float) -> "Recipe":
+    def for_novelty(self, new_share: float) -> Recipe:
         """The defaults guard what a parent knows. The more boxes are of new classes, the less there is to guard."""
         bold = self.boldness * new_share
         changes = {

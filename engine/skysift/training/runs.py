@@ -40,7 +40,7 @@ class StoredBoxes(BaseModel):
     occlusion: list[int]
 
     @classmethod
-    def of(cls, boxes: Boxes) -> "StoredBoxes":
+    def of(cls, boxes: Boxes) -> StoredBoxes:
         return cls(xyxy=boxes.xyxy.tolist(), class_ids=boxes.class_ids.tolist(), occlusion=boxes.occlusion.tolist())
 
     @property
@@ -59,7 +59,7 @@ class StoredPatch(BaseModel):
     rejections: StoredBoxes
 
     @classmethod
-    def of(cls, patch: Patch) -> "StoredPatch":
+    def of(cls, patch: Patch) -> StoredPatch:
         return cls(
             id=patch.id,
             image=patch.image.name,

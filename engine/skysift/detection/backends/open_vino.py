@@ -60,7 +60,7 @@ class OpenVinoBackend:
         usual = dict(self._pixels_run.most_common(GRAPHS_KEPT - 1))
         return shape if usual.get(shape, 0) >= WORTH_COMPILING_PX else None
 
-    def _compile(self, shape: Shape | None, outputs: tuple[str, ...]) -> "queue.LifoQueue[openvino.InferRequest]":
+    def _compile(self, shape: Shape | None, outputs: tuple[str, ...]) -> queue.LifoQueue[openvino.InferRequest]:
         whole = self._graph.clone()
         graph = openvino.Model([whole.output(name).get_node() for name in outputs], whole.get_parameters())
         if shape:
