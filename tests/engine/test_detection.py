@@ -29,6 +29,8 @@ from skysift.imagery.reader import open_image
 from skysift.jobs.detection_queue import DetectionQueue
 from skysift.jobs.worker import Failed
 from skysift.store.intake import add_imagery
+from skysift.store.project import Project
+from skysift_app.cli.models import quantise as quantise_command
 from support import CRASH, DATA, SHARED, needs_shared, replace_openvino, skysift
 
 PLAIN = Settings(backend="onnxruntime")
@@ -263,7 +265,15 @@ def test_int8_copy_is_judged_on_the_projects_labels_and_still_finds_the_cars(pro
         quantising.quantise(project.folder, model)
     for limit, value in {"FEWEST_OBJECTS": 5, "LEAST_SPEED_UP": 0, "MOST_POINTS_LOST": 15}.items():
         monkeypatch.setattr(quantising, limit, value)
-    verdict = quantising.quantise(project.folder, model)
-    copy = project.models.find("yolo11n-saa-p2-int8")
+    verdicts, quantise = [], quantising.quantise
+    monkeypatch.setattr(quantising, "quantise", lambda *a, **k: verdicts.append(quantise(*a, **k)) or verdicts[0])
+    project.classes.link(model.card)
+    project.classes.rename(car, "ride")
+    project.set_threshold(model, 0.4)
+    project.close()
+    quantise_command(project.folder)
+    with Project(project.folder) as reopened:
+        (verdict,), copy = verdicts, reopened.models.find("yolo11n-saa-p2-int8")
+        assert reopened.threshold(copy) == 0.4 and car in reopened.classes.map_for(copy.card)
     assert verdict.added == copy and verdict.before != verdict.after > 30
     assert copy.graph_path.stat().st_size < model.graph_path.stat().st_size * 0.6

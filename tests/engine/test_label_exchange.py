@@ -56,6 +56,13 @@ def test_labels_are_overwritten_only_when_asked(existing, expected, project, tmp
     assert labels_of(project)["a.jpg"] == expected
 
 
+def test_adding_skips_an_object_that_is_boxed_more_loosely_but_not_its_neighbour(project, tmp_path):
+    lay_out(tmp_path, SET | {"x.csv": "image,xmin,ymin,xmax,ymax,label\na.jpg,15,5,35,25,Car\na.jpg,10,5,30,25,Car"})
+    add_labelled(project, tmp_path / "a.jpg", [10, 4, 32, 26], project.classes.add("Car"), done=False)
+    import_labels(project, tmp_path / "x.csv", existing=Existing.ADD)
+    assert labels_of(project)["a.jpg"] == [("Car", 10, 4, 32, 26), ("Car", 15, 5, 35, 25)]
+
+
 def test_a_cancelled_import_changes_nothing(project, tmp_path):
     progress = Progress(lambda event: event.stage == "Importing" and event.done and progress.cancelled.set())
     with pytest.raises(Cancelled):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skysift.core.boxes import Boxes
-from skysift.core.errors import DamagedProjectError, ProjectError, UnreadableImageError
+from skysift.core.errors import DamagedProjectError, InputError, ProjectError, UnreadableImageError
 from skysift.core.progress import Notice, Progress
 from skysift.imagery.discovery import probe
 from skysift.imagery.reader import open_image
@@ -200,3 +200,12 @@ def test_project_from_a_newer_release_is_refused_untouched(folder):
     with pytest.raises(ProjectError, match="newer Skysift"):
         Project(folder)
     assert {path: path.read_bytes() for path in folder.rglob("*.sqlite*")} == before
+
+
+def test_a_script_may_give_one_path_as_text_but_no_split_of_its_own(project, tmp_path, monkeypatch):
+    write_noise(tmp_path / "flight" / "a.jpg")
+    monkeypatch.chdir(tmp_path)
+    (image_id,) = add_imagery(project, "flight")
+    with pytest.raises(InputError, match="Choose from train, validation"):
+        project.ground.set_splits({image_id: "val"})
+    assert project.ground.splits() == {}

@@ -90,8 +90,9 @@ def quantise(
     from skysift.detection import quantising
     from skysift.store.project import Project
 
-    with Project(project, read_only=True) as opened:
+    with Project(project) as opened, console_progress() as progress:
         chosen = opened.model(model)
-    with console_progress() as progress:
         verdict = quantising.quantise(project, chosen, progress=progress)
+        if verdict.added:
+            opened.carry_choices(chosen, verdict.added)
     typer.echo(verdict)

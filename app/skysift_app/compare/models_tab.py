@@ -137,8 +137,7 @@ class ModelsTab(Tab):
             if not (added := [model for model in self._catalogue.all() if model.card.id not in known]):
                 return self.session.tell(verdict)
             copy = added[-1]
-            project.classes.link_like(copy.card, original.card)
-            project.set_threshold(copy, project.threshold(original))
+            project.carry_choices(original, copy)
             self.session.models_changed.emit()
             self._list(copy.card.id)
             self.session.tell(verdict, "good", ("Use it", partial(self.session.use_model, copy)))

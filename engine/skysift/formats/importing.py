@@ -24,7 +24,7 @@ from skysift.store.ground import Split
 from skysift.store.images import ImageRecord
 from skysift.store.project import Project
 
-SAME_BOX_IOU = 0.9
+SAME_OBJECT_IOU, SAME_BOX_IOU = 0.5, 0.999
 LEFT_OUT = -2
 ClassMap = Mapping[str, str | None]
 """For a class of the label files: the project's class, new or not; IGNORE_NAME; or None to leave its boxes out."""
@@ -175,14 +175,11 @@ def _store_boxes(
         notes.add("Boxes that became ignore regions by their class", turned)
         boxes = boxes[boxes.class_ids != LEFT_OUT]
         if old := stored.get(image_id):
-            least_iou = SAME_BOX_IOU if existing == Existing.ADD else 0.999
-            mine, theirs, _ = overlapping_pairs(boxes.xyxy, old.xyxy, least_iou)
-            same = boxes.class_ids[mine] == old.class_ids[theirs]
+            mine, theirs = _already_there(boxes, old, exactly=existing == Existing.REPLACE)
             if existing == Existing.REPLACE:
-                same &= boxes.occlusion[mine] == old.occlusion[theirs]
-                stale += np.delete(old.ids, theirs[same]).tolist()
-            notes.add("Boxes that were already there", len(set(mine[same].tolist())))
-            boxes = boxes[np.delete(np.arange(len(boxes)), mine[same])]
+                stale += np.delete(old.ids, theirs).tolist()
+            notes.add("Boxes that were already there", len(mine))
+            boxes = boxes[np.delete(np.arange(len(boxes)), mine)]
         parts.append(boxes)
     every = Boxes.join(parts)
     project.labels.delete(stale)
@@ -190,6 +187,20 @@ def _store_boxes(
     notes.add("Earlier labels replaced", len(stale))
     notes.add("Ignore regions imported", len(every.ignore_regions))
     return len(every.objects)
+
+
+def _already_there(new: Boxes, old: Boxes, *, exactly: bool) -> tuple[list[int], list[int]]:
+    """Rows of each that are one object. The closest pair off first, so a neighbour in a crowd is still new."""
+    mine, theirs, overlaps = overlapping_pairs(new.xyxy, old.xyxy, SAME_BOX_IOU if exactly else SAME_OBJECT_IOU)
+    alike = new.class_ids[mine] == old.class_ids[theirs]
+    if exactly:
+        alike &= new.occlusion[mine] == old.occlusion[theirs]
+    partners, taken = dict[int, int](), set[int]()
+    for own, other in np.column_stack((mine, theirs))[alike][np.argsort(-overlaps[alike], kind="stable")].tolist():
+        if own not in partners and other not in taken:
+            partners[own] = other
+            taken.add(other)
+    return list(partners), list(taken)
 
 
 def _store_ground(

@@ -67,7 +67,8 @@ def _recall(count: Count) -> str:
     if count.recall is None:
         return "How many objects the model misses is unknown until it has searched labelled validation photos."
     subject = f"The validation recall of {count.model.card.name} at score {count.threshold:g}"
-    return f"{subject} is {count.recall:.0%}: it missed {1 - count.recall:.0%} of the objects in the validation set."
+    missed = f"it missed {1 - count.recall:.0%} of the objects labelled in the validation set"
+    return f"{subject} is {count.recall:.0%}: {missed}. Objects that nobody labelled are not in that figure."
 
 
 def _of_the_search(count: Count, counted: FlightCount, names: list[str], most: int | None) -> Iterator[str]:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Insert, and_, func, literal, select
 from sqlalchemy.dialects.sqlite import insert
 
 from skysift.core.boxes import Boxes
+from skysift.core.choices import one_of
 from skysift.core.window import Window
 from skysift.store.classes import Classes
 from skysift.store.database import Database
@@ -130,9 +131,11 @@ class Ground:
         )
         with self._database.writing("splits") as connection:
             if images:
-                connection.execute(statement, [{"image_id": id_, "split": split} for id_, split in images.items()])
+                connection.execute(
+                    statement, [{"image_id": id_, "split": one_of(Split, split)} for id_, split in images.items()]
+                )
             for id_, split in (patches or {}).items():
-                connection.execute(finished.update().where(finished.c.id == id_).values(split=split))
+                connection.execute(finished.update().where(finished.c.id == id_).values(split=one_of(Split, split)))
             # Undo can take a rectangle away, but not what a model has learnt from it.
             connection.execute(_remembering_splits(among(finished.c.id, list(patches or ()))))
 

@@ -21,7 +21,7 @@ FRAME_INTERVAL_S = 2.0
 
 def add_imagery(
     project: Project,
-    paths: Sequence[Path | str],
+    paths: Sequence[Path | str] | Path | str,
     interval_s: float = FRAME_INTERVAL_S,
     *,
     skip_removed: bool = False,
@@ -35,7 +35,7 @@ def add_imagery(
     """
     progress, ids = progress or Progress(), list[int]()
     copies: list[Path] = []
-    for path in map(Path, paths):
+    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         root, files = _files_at(project, path, interval_s, progress)
         for batch in _batches(files):
             twins = project.images.with_fingerprints([facts.fingerprint for facts in batch])

@@ -144,6 +144,11 @@ class Project:
     def set_threshold(self, model: Model, threshold: float) -> None:
         self.set_setting(f"threshold/{model.card.id}", threshold)
 
+    def carry_choices(self, original: Model, copy: Model) -> None:
+        """Give a copy of a model the class map and threshold that the operator chose for the original."""
+        self.classes.link_like(copy.card, original.card)
+        self.set_threshold(copy, self.threshold(original))
+
     def close(self) -> None:
         self._open.close()
 
