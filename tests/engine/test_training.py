@@ -182,6 +182,21 @@ def test_two_lanes_teach_what_one_would(project):
     assert torch.cosine_similarity(*gradients, 0) > 0.98 and not torch.equal(*gradients)
 
 
+@pytest.mark.parametrize(("start", "renewed"), [("none", True), (None, False)])
+def test_only_new_norms_are_measured_afresh_at_the_end(project, start, renewed):
+    add_shapes(project)
+    trainer = trainer_for(project, tiny(start=start))
+    trainer.advance(0.5)
+    first = trainer.learner.average.model[0]
+    before = first.bn.running_var.clone()
+    trainer.wind_up()
+    (batch,) = trainer.feed.paint(trainer.feed.layouts(48, closing=True, repeatable=True), 48)
+    true = first.conv(batch.images).var((0, 2, 3))
+    assert (
+        torch.allclose(first.bn.running_var, true if renewed else before, rtol=0.5 * renewed) and not first.bn.training
+    )
+
+
 def test_any_time_yields_a_model_even_from_nothing_and_unvalidated(tmp_path):
     with Project(tmp_path / "shapes", create=True) as project:
         add_shapes(project)

@@ -100,6 +100,7 @@ class Leader:
             self._position = self._position_now()
         announce(Order(stop=True), self._hardware)
         self._report_steps()
+        trainer.wind_up()
         if self._writing:
             self._writing.result()
 

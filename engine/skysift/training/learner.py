@@ -1,7 +1,7 @@
 """A network with its optimisers and its running average: one step at a time."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import batched
 
@@ -98,6 +98,22 @@ class Learner:
         losses = self._replay(batches) if self._replay else self._learn(batches)
         torch._foreach_lerp_(self._mean, self._live, max(1 / (1 + step * self._recipe.averaging), SLOWEST_AVERAGING))
         return losses
+
+    @torch.no_grad()
+    def renew_statistics(self, batches: Iterable[Batch]) -> None:
+        """Measure the average's new BatchNorms afresh. Stale statistics can give sure boxes of nothing."""
+        norms = [
+            module
+            for name, module in self.average.named_modules()
+            if isinstance(module, nn.BatchNorm2d) and f"{name}.running_var" not in self.network.inherited
+        ]
+        for norm in norms:
+            norm.reset_running_stats()
+            norm.train().momentum = None
+        for batch in batches if norms else ():
+            with self._hardware.autocast():
+                self.average.head(self.average(batch.images))
+        self.average.eval()
 
     def forget_graph(self) -> None:
         """Free what depends on the size of a batch."""

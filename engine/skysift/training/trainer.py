@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 import torch.distributed as dist
@@ -20,7 +21,7 @@ from skysift.training.learner import Learner
 from skysift.training.optimisers import rate_at
 from skysift.training.sizing import choose_sizing, share_of_new_classes
 
-MOST_ROLLBACKS = 6
+MOST_ROLLBACKS, CLOSING_BATCHES = 6, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,12 @@ class Trainer:
             self.good = state
         else:
             self._roll_back()
+
+    def wind_up(self) -> None:
+        """After the last step."""
+        self.learner.forget_graph()
+        batches = (batch for _ in range(CLOSING_BATCHES) for batch in self.feed.paint(self._compose(1), self._batch))
+        self.learner.renew_statistics(islice(batches, CLOSING_BATCHES))
 
     def _compose(self, position: float) -> list[Layout]:
         closing = position > 1 - self._recipe.closing
