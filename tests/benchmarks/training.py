@@ -123,17 +123,20 @@ def gpu_rates(work):
     with Project(work / "visdrone.skysift", create=True) as project:
         import_labels(project, DATA / "visdrone" / "train", split=Split.TRAIN)
         data = yolo_dataset(project, work / "yolo-gpu", repeats=100)
-        rates = {
-            f"Ultralytics, {name}": apart(run_peer, "images_a_second", tuning, *data, work / name, RATE_SECONDS)
+        print(f"{'Trainer':32} {'images/s':>9} {'x defaults':>11} {'x tuned':>8}")
+        default, tuned = (
+            apart(run_peer, "images_a_second", tuning, *data, work / name, RATE_SECONDS)
             for name, tuning in (("defaults", None), ("tuned", "GPU_TUNING"))
-        }
+        )
+
+        def show(name, rate):
+            print(f"{name:32} {rate:9.0f} {rate / default:11.1f} {rate / tuned:8.1f}", flush=True)
+
+        show("Ultralytics, defaults", default)
+        show("Ultralytics, tuned", tuned)
         for name, compiled in (("short runs", False), ("long runs, compiled", True)):
             recipe = Recipe(chip_px=640, scale=1, mosaic=1, compiled=compiled)
-            rates[f"Skysift, {name}"] = apart(chips_a_second, prepare(project, Settings(device="cuda", recipe=recipe)))
-    default, tuned, *_ = rates.values()
-    print(f"{'Trainer':32} {'images/s':>9} {'x defaults':>11} {'x tuned':>8}")
-    for name, rate in rates.items():
-        print(f"{name:32} {rate:9.0f} {rate / default:11.1f} {rate / tuned:8.1f}")
+            show(f"Skysift, {name}", apart(chips_a_second, prepare(project, Settings(device="cuda", recipe=recipe))))
 
 
 if __name__ == "__main__":
