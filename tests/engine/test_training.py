@@ -20,7 +20,7 @@ from skysift.training.launch import execute, prepare, train
 from skysift.training.learner import Objective
 from skysift.training.muon import ITERATIONS, Muon
 from skysift.training.readiness import assess
-from skysift.training.recipe import PRESETS
+from skysift.training.recipe import PRESETS, Recipe, Settings
 from skysift.training.runs import list_runs
 from skysift.training.team import Order, announce, followers
 from skysift.training.trainer import Trainer
@@ -86,6 +86,17 @@ def test_new_classes_are_learnt_more_boldly_than_known_ones(project, names, rate
     before = weights_after(trainer, 0)[backbone]
     assert trainer.advance(0.2).rate == pytest.approx(rate)
     assert torch.equal(weights_after(trainer, 0)[backbone], before) == frozen
+
+
+@pytest.mark.parametrize(("minutes", "chips", "rate", "frozen"), [(0.1, 4, 14e-4, True), (600, 8, 7e-4, False)])
+def test_a_short_time_takes_smaller_and_bolder_steps_on_a_frozen_backbone(project, minutes, chips, rate, frozen):
+    add_shapes(project)
+    for known, name in zip(project.classes.all(), ("car", "bus"), strict=True):
+        project.classes.rename(known.id, name)
+    trainer = trainer_for(project, Settings(minutes=minutes, device="cpu", recipe=Recipe(chip_px=64, frozen_steps=0)))
+    before, stepped = weights_after(trainer, 0)["model.5.conv.weight"], trainer.advance(0.2)
+    assert (stepped.chips, stepped.rate) == (chips, pytest.approx(rate))
+    assert torch.equal(weights_after(trainer, 0)["model.5.conv.weight"], before) == frozen
 
 
 def test_the_article_recipe_holds_the_backbone_at_first_and_can_penalise_the_gates(project):

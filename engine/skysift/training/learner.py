@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import batched
+from typing import cast
 
 import torch
 import torch.distributed as dist
@@ -21,7 +22,7 @@ from skysift.training.optimisers import Optimisers
 from skysift.training.recipe import Recipe
 from skysift.training.targets import Criterion, Targets
 
-MAX_GRADIENT_NORM = 10.0
+MAX_GRADIENT_NORM, LEFT_OF_OLD_STATISTICS = 10.0, 0.25
 SGD_LOSS_GAIN = 64
 """SGD's published rates are for a loss that is summed over a nominal batch of this many images."""
 STEPS_BEFORE_CAPTURE, SLOWEST_AVERAGING = 3, 1e-3
@@ -65,6 +66,9 @@ class Learner:
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         layers = network.model[: network.architecture.backbone_layers]
         self._backbone = _inherited(network).intersection(layers.parameters())
+        for name, norm in network.named_modules():
+            if (steps := recipe.fixed_statistics_from_step) and f"{name}.running_mean" in network.inherited:
+                cast(nn.BatchNorm2d, norm).momentum = 1 - LEFT_OF_OLD_STATISTICS ** (1 / steps)
         self._lanes, self._weights = Lanes(hardware.lanes), list(network.parameters())
         self._optimisers = Optimisers(network, self._backbone, recipe, hardware, self._lanes)
         self._live, self._mean = ([*filter(torch.is_floating_point, n.state_dict().values())] for n in self._networks)

@@ -19,6 +19,8 @@ class Recipe(BaseModel):
     chip_px: int | None = Field(default=None, ge=64, le=2048, multiple_of=32)
     batch: PositiveInt | None = None
     """These three are chosen from the objects' sizes, the device and the time, unless given."""
+    batch_share: Positive = 1.0
+    """Of the batch that suits the device, where none is given."""
     accumulate: PositiveInt = 1
     epochs: PositiveInt | None = None
     """Ends the run after this many passes over the ground's area, if the time has not."""
@@ -27,7 +29,7 @@ class Recipe(BaseModel):
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     rate: Positive = 7e-4
-    vector_rate_gain: Positive = 3.0
+    vector_rate_gain: Positive = 1.5
     """For biases, norms and the other small tensors that Muon leaves to AdamW."""
     class_rate_gain: Positive = 5.0
     momentum: float = Field(default=0.9, gt=0, lt=1)
@@ -46,7 +48,7 @@ class Recipe(BaseModel):
     gate_penalty: float = Field(default=0.0, ge=0)
     """The gain on the variance of SAA's spatial gates."""
     boldness: Share = 1.0
-    """How far classes that the parent lacks may change the recipe. See `for_novelty`."""
+    """How far classes that the parent lacks, and too little time, may change the recipe. See `adapted`."""
 
     on_objects: Share = 0.85
     on_rejections: Share = 0.07
@@ -68,13 +70,22 @@ class Recipe(BaseModel):
     saturation: Share = 0.4
     brightness: Share = 0.25
 
-    def for_novelty(self, new_share: float) -> Recipe:
-        """The defaults guard what a parent knows. The more boxes are of new classes, the less there is to guard."""
-        bold = self.boldness * new_share
+    def adapted(self, new_share: float, haste: float) -> Recipe:
+        """The defaults guard what a parent knows, and count on some thousand steps.
+
+        The more boxes are of new classes, the less there is to guard. In haste, the steps are smaller and bolder.
+        """
+        new, haste = self.boldness * new_share, self.boldness * haste
+        faster, fixed_from = 1 + max(new, haste), self.fixed_statistics_from_step
         changes = {
-            "rate": self.rate * (1 + bold),
-            "frozen_steps": round(self.frozen_steps * (1 - bold)),
-            "turn_unknown_views": min(self.turn_unknown_views * (1 + 2 * bold), 1),
+            "rate": self.rate * faster,
+            # With statistics fixed, nothing evens out what a higher rate would do to the norms' own gains.
+            "vector_rate_gain": self.vector_rate_gain / faster,
+            "frozen_steps": round(self.frozen_steps * (1 - new)),
+            "frozen_share": max(self.frozen_share, haste * (1 - new)),
+            "fixed_statistics_from_step": fixed_from and round(fixed_from / (1 + 3 * haste)),
+            "batch_share": self.batch_share / (1 + haste),
+            "turn_unknown_views": min(self.turn_unknown_views * (1 + 2 * new), 1),
         }
         return self.model_copy(update=changes)
 

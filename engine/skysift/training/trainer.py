@@ -36,7 +36,8 @@ class Trainer:
         record, patches, path = job.run.record, job.ground(Split.TRAIN), job.run.checkpoint_path
         self._hardware, self._progress, self._repeatable = hardware, progress, record.settings.steps is not None
         criterion = criterion_for(record.architecture)
-        recipe = record.settings.recipe.for_novelty(share_of_new_classes(patches, record.parent_class_ids))
+        haste = hardware.haste(record.settings) if job.parent else 0
+        recipe = record.settings.recipe.adapted(share_of_new_classes(patches, record.parent_class_ids), haste)
         weighting = max(recipe.class_weighting, criterion.class_weighting)
         self._recipe = recipe = recipe.model_copy(update={"class_weighting": weighting})
         self.sizing = choose_sizing(patches, recipe)
@@ -53,7 +54,7 @@ class Trainer:
 
         seed = (record.settings.seed, rank, self.step)
         self.feed = Feed(patches, record.class_ids, self.sizing, recipe, hardware, seed, progress)
-        batch = recipe.batch or hardware.batch_for(self.sizing.chip_px)
+        batch = recipe.batch or hardware.batch_for(self.sizing.chip_px, recipe.batch_share)
         self._batch, self.chips_a_step = math.ceil(batch / hardware.lanes), batch * recipe.accumulate
         self.upcoming = self._compose(self.good.position)
 
