@@ -16,8 +16,9 @@ from skysift.training.recipe import Settings
 CPU_BANK_PX, CPU_LANES = 330_000_000, 2
 BATCHES = {"cpu": (530_000, 8), "mps": (2_000_000, 16), "cuda": (13_000_000, 32)}
 """The pixels to aim at in a batch, and the most chips."""
-ENOUGH_PX, CORE_PX_PER_S, BF16_GAIN, CORE_SCALING = 450e6, 0.5e6, 3, 0.7
-"""Only roughly, since the recipe changes slowly with them."""
+HASTY_PX, ENOUGH_PX = 100e6, 240e6
+CORE_PX_PER_S, BF16_GAIN, CORE_SCALING = 0.5e6, 3, 0.7
+"""How fast a CPU trains. Rough figures do, since the recipe changes gradually with them."""
 COMPILE_FROM_MINUTES, COMPILE_FROM_STEPS = 20, 20_000
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -37,11 +38,11 @@ class Hardware:
         return max(2, self.lanes * round(share * min(pixels / chip_px**2, most) / self.lanes))
 
     def haste(self, settings: Settings) -> float:
-        """From 0, where a run has time for enough ground, to 1 where it has time for a quarter of that or less."""
+        """From 0, where a run has time to see ENOUGH_PX, to 1 where it has time for HASTY_PX or fewer."""
         if settings.steps or self.device.type != "cpu":
             return 0
         px_per_s = CORE_PX_PER_S * (BF16_GAIN if self.bf16 else 1) * usable_cores() ** CORE_SCALING
-        return min(max(math.log(ENOUGH_PX / (px_per_s * settings.minutes * 60), 4), 0), 1)
+        return min(max(math.log(ENOUGH_PX / (px_per_s * settings.minutes * 60), ENOUGH_PX / HASTY_PX), 0), 1)
 
     @contextmanager
     def as_one_lane(self) -> Iterator[None]:

@@ -71,12 +71,12 @@ class Recipe(BaseModel):
     brightness: Share = 0.25
 
     def adapted(self, new_share: float, haste: float) -> Recipe:
-        """The defaults guard what a parent knows, and count on some thousand steps.
+        """The defaults guard what a parent knows, and count on some hundreds of steps at least.
 
         The more boxes are of new classes, the less there is to guard. In haste, the steps are smaller and bolder.
         """
         new, haste = self.boldness * new_share, self.boldness * haste
-        faster, fixed_from = 1 + max(new, haste), self.fixed_statistics_from_step
+        faster, fixed_from = 1 + new + haste, self.fixed_statistics_from_step
         changes = {
             "rate": self.rate * faster,
             # With statistics fixed, nothing evens out what a higher rate would do to the norms' own gains.
