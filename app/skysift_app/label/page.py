@@ -1,6 +1,6 @@
 """The Label page: the filmstrip, the photo and the side panel."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
@@ -58,12 +58,17 @@ class LabelPage(Page):
         self.inset.layers.insert(1, self._inset_ground)
         self.deciding, self.assist, self.position = Deciding(self), Assist(self), Position(self)
         self._prefetched: list[int] = []
-        self._lay_out()
+
+    def lay_out(self) -> Iterator[None]:
+        yield
+        self._arrange()
+        yield
         self._connect()
         self._show_image()
         self._show_boxes()
+        yield
 
-    def _lay_out(self) -> None:
+    def _arrange(self) -> None:
         self.done = button("Done and next", self.deciding.finish, "check-circle-outline", primary=True)
         groups = (row(*map(self.tool_button, group), spacing=0) for group in TOOLS)
         bar = frame(row(*groups, STRETCH, self.done, margin=5, spacing=12), "panel")

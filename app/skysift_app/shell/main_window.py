@@ -104,7 +104,9 @@ class MainWindow(QMainWindow):
                 load(name)
             if closing := self._closing:
                 closing.wait()  # it may hold the lock of the same project
-            return opener(progress)
+            opened = opener(progress)
+            remember_project(opened[0].folder)
+            return opened
 
         if self.close_project():
             self.banner.clear()
@@ -152,7 +154,6 @@ class MainWindow(QMainWindow):
         if imagery:
             adding = session.add_imagery(imagery, skip_removed=True)
             adding.finished.connect(lambda _: workspace.exchange.offer_labels(imagery))
-        remember_project(project.folder)
         then(session)
         yield  # for it to be painted
 
