@@ -60,6 +60,8 @@ class Operator:
             for place in np.intersect1d(sheet.undecided, grid.screenful).tolist():
                 wishes.setdefault(self._judge(sheet.tally.deck, sheet.rows[place]), []).append(place)
             rest = max((OWN, REJECT), key=lambda key: len(wishes.get(key, ())))
+            if all(sheet.rows[place] in sheet.tally.deck.first_boxes for place in wishes.get(OWN, ())):
+                rest = REJECT  # accepting the rest would leave second boxes out
             if key := next((key for key in wishes if key != rest), None):
                 for place in wishes[key]:
                     self.counts["clicks"] += 1
