@@ -3,6 +3,7 @@
 docs/installing.md says how to make that environment, with the CPU or the GPU build of torch.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -19,8 +20,8 @@ DESKTOP, BUILD, DIST = ROOT / "installers" / "desktop", ROOT / "build", ROOT / "
 VERSION = version("skysift")
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True)
+def run(*command: object, **variables: str) -> None:
+    subprocess.run(list(map(str, command)), check=True, env=os.environ | variables)
 
 
 def freeze() -> Path:
@@ -29,17 +30,10 @@ def freeze() -> Path:
     icon.setScaledSize(QSize(512, 512))
     icon.read().save(str(BUILD / "skysift.png"))
     frozen = BUILD / "frozen"
-    run(
-        sys.executable,
-        "-m",
-        "PyInstaller",
-        "--noconfirm",
-        "--workpath",
-        BUILD,
-        "--distpath",
-        frozen,
-        DESKTOP / "skysift.spec",
-    )
+    # Only one library of each name is packed, and Python's modules may need their own newer one, not the system's.
+    own_first = {"LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib"))}
+    options = "--noconfirm", "--workpath", BUILD, "--distpath", frozen
+    run(sys.executable, "-m", "PyInstaller", *options, DESKTOP / "skysift.spec", **own_first)
     return frozen
 
 

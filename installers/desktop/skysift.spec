@@ -24,7 +24,8 @@ analysis = Analysis(
         for package in ("openvino", "torchvision")
         for library in collect_dynamic_libs(package, search_patterns=["*.so*", "*.dll", "*.dylib", "*.pyd"])
     ],
-    excludes=["tkinter", "pytest", "mypy", "polars", "transformers", "dask", "distributed", "sahi", "triton"],
+    # With setuptools, PyInstaller would import it at every start.
+    excludes=["tkinter", "pytest", "mypy", "polars", "transformers", "dask", "distributed", "sahi", "triton", "setuptools"],
     hooksconfig={"matplotlib": {"backends": "Agg"}},
 )
 archive = PYZ(analysis.pure)
