@@ -8,6 +8,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 FROM_NOTHING = "none"
 """In place of a model to start from."""
+HASTY_AND_KNOWN = {"favour_rare": 0.43, "on_objects": 0.88, "class_rate_gain": 0.5, "vector_rate_gain": 0.73}
+"""Factors that help a short run on classes that the parent knows, and harm one on new classes."""
 
 
 class Recipe(BaseModel):
@@ -87,6 +89,8 @@ class Recipe(BaseModel):
             "batch_share": self.batch_share / (1 + haste),
             "turn_unknown_views": min(self.turn_unknown_views * (1 + 2 * new), 1),
         }
+        for key, factor in HASTY_AND_KNOWN.items():
+            changes[key] = (changes.get(key) or getattr(self, key)) * factor ** (haste * (1 - new))
         return self.model_copy(update=changes)
 
 
