@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from driving import answer_file_dialog, open_page, press, push
+from driving import answer_file_dialog, open_page, press, push, wait_for_page
 from shapes import TINY, add_shapes
 from skysift.store.project import Project
 from skysift.training.recipe import PRESETS
@@ -115,7 +115,7 @@ def test_try_several_gives_each_the_same_budget_and_opens_compare(window, page, 
 
     project = page.session.project
     made = [project.models.find(id_).architecture for id_ in wanted[0][1]]
-    assert wanted[0][0] == "compare" and window.workspace.page is not page
+    assert wanted[0][0] == "compare" and wait_for_page(window, "compare") is not page
     assert [(a.name, a.box_loss.name, a.suppression.name) for a in made] == [
         (name, "focal-eiou", "soft-nms") for name in ("yolo11n", "yolo11n-saa")
     ]
