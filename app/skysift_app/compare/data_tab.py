@@ -1,6 +1,6 @@
 """The sizes, classes and occlusion of the project's labels."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph
@@ -16,9 +16,6 @@ from skysift_app.compare.tab import Tab
 from skysift_app.shell.plots import Plot, bars, card
 from skysift_app.shell.widgets import EmptyState, column, frame, text
 
-if TYPE_CHECKING:
-    from skysift_app.compare.page import ComparePage
-
 MOST_POINTS, MOST_CLASSES, BARS_AN_OCTAVE = 3000, 14, 4
 OCTAVES = list(range(13))
 OCCLUSIONS = {
@@ -32,11 +29,12 @@ OCCLUSIONS = {
 class DataTab(Tab):
     needs_result = False
 
-    def __init__(self, page: ComparePage) -> None:
-        super().__init__(page)
+    def lay_out(self) -> Iterator[None]:
         self.advice, self._stack = text(role="heading", wrap=True), QStackedWidget()
         self.sizes, self.shapes = Plot("Size, px", "Objects"), Plot("Width, px", "Height, px")
+        yield
         self.classes, self.occlusion = Plot("Objects"), Plot(y_title="Share, %")
+        yield
         for plot, side in ((self.sizes, "bottom"), (self.shapes, "bottom"), (self.shapes, "left")):
             plot.name_ticks(side, [str(2**octave) for octave in OCTAVES], OCTAVES)
         self.classes.showGrid(x=True, y=False)
@@ -56,6 +54,7 @@ class DataTab(Tab):
         self._stack.addWidget(EmptyState("chart-bar", "No labels yet", "Label some objects to see what they are like."))
         self.setLayout(column(self._stack))
         self.session.changed.connect(self._hear)
+        yield
 
     def showEvent(self, event: QShowEvent) -> None:
         self._gather()

@@ -74,7 +74,7 @@ class ComparePage(Page):
             yield  # the page itself may have been built in this turn
             if title not in self.tabs:
                 tab = factory(self)
-                yield
+                yield from tab.lay_out()
                 self._stack.addWidget(self.tabs.setdefault(title, tab))
             self._show()
             yield  # for it to be painted

@@ -1,6 +1,6 @@
 """What the Compare page asks of a tab."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
@@ -23,6 +23,10 @@ class Tab(QWidget):
         self.page, self.session = page, page.session
         self._followed: Comparison | None = None
         self._work = Latest()
+
+    def lay_out(self) -> Iterator[None]:
+        """The rest of a tab that is too large to build in one turn of the event loop."""
+        yield
 
     @property
     def busy(self) -> bool:

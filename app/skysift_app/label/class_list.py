@@ -23,6 +23,7 @@ from skysift_app.shell.widgets import RIGHT, STRETCH, column, row, table, text
 class ClassList(QWidget):
     def __init__(self, session: Session, editor: Editor) -> None:
         super().__init__()
+        self._theme = theme.Follower(self._fill)
         self._session, self._editor, self._classes = session, editor, session.project.classes
         self._take_name: Callable[[str], None] = self._add
         self.tree, self.name = table("", "", "", "", grow=1), LineEdit(session, "Class")
@@ -63,8 +64,7 @@ class ClassList(QWidget):
         self._fill()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._fill()
+        self._theme.hear(self, event)
 
     def _fill(self) -> None:
         self.tree.clear()

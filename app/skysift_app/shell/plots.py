@@ -1,22 +1,30 @@
 """Charts in the theme's looks."""
 
+import time
 from collections.abc import Sequence
 
 import pyqtgraph
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QColor, QPaintEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from skysift_app.shell import theme
 from skysift_app.shell.widgets import STRETCH, column, frame, row, text
 
+PAINTING_A_TURN_S = 0.015
+
 
 class Plot(pyqtgraph.PlotWidget):
-    """It neither pans nor zooms."""
+    """It neither pans nor zooms. Several share a turn of the event loop, and those that find it spent take the next."""
+
+    _painting_s = 0.0
 
     def __init__(self, x_title: str = "", y_title: str = "") -> None:
         super().__init__(enableMenu=False)
-        self._titles = {"bottom": x_title, "left": y_title}
+        self._titles, self._theme = {"bottom": x_title, "left": y_title}, theme.Follower(self._recolour)
+        # So that a plot whose painting is put off keeps its last picture.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.viewport().setAutoFillBackground(False)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -40,9 +48,17 @@ class Plot(pyqtgraph.PlotWidget):
             axis.setStyle(maxTickLevel=0, hideOverlappingLabels=False)
             axis.setLabel(title or None, color=colours.muted)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if Plot._painting_s > PAINTING_A_TURN_S:
+            return QTimer.singleShot(1, self, self.viewport().update)
+        began_s = time.perf_counter()
+        super().paintEvent(event)
+        Plot._painting_s += time.perf_counter() - began_s
+        QTimer.singleShot(0, lambda: setattr(Plot, "_painting_s", 0.0))
+
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and "_titles" in vars(self):
-            self._recolour()
+        if "_theme" in vars(self):
+            self._theme.hear(self, event)
         super().changeEvent(event)
 
 

@@ -1,11 +1,13 @@
 """The dark and the light theme, and icons."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from string import Template
 
 import qtawesome
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from skysift_resources import FOLDER
 
@@ -49,8 +51,20 @@ _INKS = {name: QColor(colour) for name, colour in asdict(THEMES["dark"]).items()
 
 
 def current() -> Theme:
-    """Read it when painting. Widgets that keep colours refresh them on QEvent.PaletteChange."""
+    """Read it when painting. Widgets that keep colours use a Follower."""
     return THEMES["light" if QApplication.palette().window().color().lightness() > 128 else "dark"]
+
+
+class Follower:
+    """For a widget that keeps colours. Qt reports a new palette several times a switch, and on every reparenting."""
+
+    def __init__(self, recolour: Callable[[], None]) -> None:
+        self._recolour, self._seen = recolour, current()
+
+    def hear(self, widget: QWidget, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._seen is not current():
+            self._seen = current()
+            QTimer.singleShot(1, widget, self._recolour)  # restyling fills this turn of the event loop
 
 
 def set_colours(name: str) -> None:

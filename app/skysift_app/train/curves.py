@@ -29,6 +29,7 @@ COLUMNS, AXIS_PX = 3, 48
 class Curves(QWidget):
     def __init__(self) -> None:
         super().__init__()
+        self._theme = theme.Follower(self._redraw)
         self.points: list[Point] = []
         self.plots, self.lines = dict[str, Plot](), dict[str, pg.PlotDataItem]()
         self._overlays: Sequence[tuple[str, Sequence[Point]]] = []
@@ -72,8 +73,7 @@ class Curves(QWidget):
             self._redraw()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._redraw()
+        self._theme.hear(self, event)
         super().changeEvent(event)
 
     def _redraw(self) -> None:

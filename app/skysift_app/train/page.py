@@ -53,9 +53,13 @@ class TrainPage(Page):
     def __init__(self, session: Session, commands: Mapping[str, QAction]) -> None:
         super().__init__(session, commands)
         self.runner, self.ground, self.form = Runner(session), GroundPanel(), RunForm(session)
-        self.monitor = Monitor(session, self.runner)
         self._ready = False
         self._interrupted: Run | None = None
+
+    def lay_out(self) -> Iterator[None]:
+        yield
+        session = self.session
+        self.monitor = Monitor(session, self.runner)
         self.train = button("Train", self.start, "play", primary=True)
         self.empty = EmptyState(
             "chart-line",
@@ -81,8 +85,6 @@ class TrainPage(Page):
         self.runner.began.connect(self._list_runs)
         self.runner.finished.connect(self._announce)
         self.runner.ended.connect(self._end)
-
-    def lay_out(self) -> Iterator[None]:
         yield
         right = column(self._offer, self._stack, margin=12, grow=self._stack)
         self.setLayout(row(self._panel(), right, spacing=0))
