@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QTableView
 
@@ -14,6 +14,7 @@ from skysift.models.card import Model
 from skysift.models.intake import read_model
 from skysift.models.sharing import export_model
 from skysift.store.project import Project
+from skysift_app.shell import theme
 from support import add_noise_photos
 
 CARS = np.array([(20 + 60 * place, 50, 50 + 60 * place, 80) for place in range(5)], float)
@@ -140,6 +141,19 @@ def test_a_cancelled_comparison_shows_no_stale_figures_and_can_be_resumed(qtbot,
 
 def test_the_data_view_advises_on_p2(qtbot, page):
     assert "30 px across" in open_tab(qtbot, page, "Data").advice.text()
+
+
+def test_every_plot_is_painted_in_the_new_theme_though_they_take_turns(window, qtbot, page):
+    tab = open_tab(qtbot, page, "Data")
+
+    def grounds():
+        shown = window.screen().grabWindow(window.winId()).toImage()
+        corners = (plot.mapTo(window, QPoint(2, 2)) for plot in (tab.sizes, tab.shapes, tab.classes, tab.occlusion))
+        return {shown.pixelColor(corner).name() for corner in corners}
+
+    for _ in range(2):
+        window.switch_theme()
+        qtbot.waitUntil(lambda: grounds() == {theme.current().panel}, timeout=WAIT_MS)
 
 
 def test_a_model_is_added_compared_renamed_made_default_and_deleted(qtbot, page, model, tmp_path):
