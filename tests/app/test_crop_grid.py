@@ -25,7 +25,7 @@ def session(tmp_path, qtbot):
     made.detection.cancel()
     add_imagery(project, [tmp_path / "0.png", tmp_path / "1.png"])
     yield made
-    made.close()
+    made.close().wait()
 
 
 def shown_grid(qtbot, session, count, **options):
@@ -41,9 +41,13 @@ def test_the_last_of_100_000_crops_shows_its_own_photo(qtbot, session):
     grid = shown_grid(qtbot, session, 100_000)
     QTest.keyClick(grid, Qt.Key.Key_End)
     qtbot.waitUntil(lambda: not grid.loading, timeout=WAIT_MS)
-    picture = grid.viewport().grab().toImage()
     assert grid.selected.tolist() == [99_999]
-    assert tuple(picture.pixelColor(grid.place_of(row).center()).getRgb()[:3] for row in (99_998, 99_999)) == COLOURS
+
+    def last_colours():  # a frame draws only as many new cells as it has time for
+        picture = grid.viewport().grab().toImage()
+        return tuple(picture.pixelColor(grid.place_of(row).center()).getRgb()[:3] for row in (99_998, 99_999))
+
+    qtbot.waitUntil(lambda: last_colours() == COLOURS, timeout=WAIT_MS)
 
 
 def test_a_missing_photo_is_named_and_the_others_still_show(qtbot, session, tmp_path):

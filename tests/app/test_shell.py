@@ -2,6 +2,7 @@ import gc
 import shutil
 import sys
 import threading
+import time
 import weakref
 from operator import attrgetter
 
@@ -253,6 +254,15 @@ def test_closed_project_is_freed_whatever_its_jobs_hold(window, qtbot, tmp_path,
     editor, session = weakref.ref(page().editor), weakref.ref(page().session)
     close(window, page())
     qtbot.waitUntil(lambda: is_freed(editor) and is_freed(session), timeout=WAIT_MS)
+
+
+def test_detection_has_fallen_silent_before_a_closed_project_is_let_go(window, tmp_path):
+    session = open_page(window, labelled_project(tmp_path)).session
+    began, said = threading.Event(), []
+    session.detection.queue._inbox.put(lambda: (began.set(), time.sleep(0.5), said.append("last words")))
+    began.wait()
+    window.close()
+    assert said
 
 
 def test_closing_a_project_leaves_no_thread_running(window, qtbot, tmp_path):

@@ -32,7 +32,10 @@ class DetectionTask(Task):
     def close(self) -> None:
         super().close()
         self.queue.close()
-        self.heard.disconnect()  # it cannot be deleted like other tasks, since its queue may still speak
+
+    def wait(self) -> None:
+        """It must not be deleted before this returns, since its queue may still speak."""
+        self.queue.wait()
 
     def _hear(self, event: object) -> None:
         if not self.running:

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QObject, Qt, Signal
 
 from skysift.core.arrays import Floats
 from skysift.core.progress import Notice, Progress
@@ -98,8 +98,9 @@ class Session(QObject):
     def use_model(self, model: Model) -> None:
         """Make a model the project's default, and suggest with it."""
         self.project.set_default_model(model)
-        self.tasks.remove(self.detection)
-        self.detection.close()
+        self.tasks.remove(old := self.detection)
+        old.close()
+        self.run("", lambda _: old.wait()).finished.connect(lambda _: old.deleteLater())
         self._start_model(model)
         self.model_changed.emit()
         self.threshold_changed.emit()
@@ -160,7 +161,6 @@ class Session(QObject):
         self.told.emit(Message(text, role, offer))
 
     def _start[T: Task](self, task: T) -> T:
-        task.setParent(self)  # else its connections would keep the project for good, should it fail or never start
         if not self.closed:
             task.start()
             self.tasks = list(dict.fromkeys([*self.tasks, task]))
@@ -175,6 +175,8 @@ class Session(QObject):
                 self.told.emit(Message.of(event, ("Retry", lambda: self._start(task))))
             self._list_tasks()
 
+        # Without an owner, its connections could keep the project for good, or a worker thread could destroy it.
+        task.setParent(self)
         task.heard.connect(hear)
         task.ended.connect(self._list_tasks)
         return task
@@ -199,5 +201,7 @@ class Session(QObject):
         self.closing.emit()
         # With it go the connections and the children that would keep the pages alive.
         last.ended.connect(self.deleteLater)
+        last.setParent(QCoreApplication.instance())  # so that it, and the session with it, end on the main thread
+        last.failed.connect(lambda _: last.deleteLater())
         last.start()
         return last

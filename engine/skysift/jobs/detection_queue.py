@@ -20,7 +20,7 @@ PLANNING_SHARE = 0.1
 
 
 class DetectionQueue:
-    """Searches the image on screen first, then every image that the model has not seen. No method blocks.
+    """Searches the image on screen first, then every image that the model has not seen. Only `wait` blocks.
 
     `listener` is called on another thread with Progressed, Notice, BackendChosen, Idle and Failed. Results reach
     the project, whose own listeners hear of them. After a back end crashes, a new worker goes on without it. After any
@@ -38,7 +38,8 @@ class DetectionQueue:
         self._room = usable_cores() + 1
         self._plan_wanted, self._next_plan_s = threading.Event(), 0.0
         self.worker: Worker | None = None
-        threading.Thread(target=self._run, daemon=True).start()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
 
     def show(self, image_id: int, *, again: bool = False) -> None:
         """Search this image at once, unless it has been searched and `again` is off."""
@@ -59,6 +60,10 @@ class DetectionQueue:
         self._inbox.put(None)
         if worker := self.worker:
             worker.cancel()
+
+    def wait(self) -> None:
+        """After `close`, until the listener will not be called again."""
+        self._thread.join()
 
     def _run(self) -> None:
         while (message := self._inbox.get()) is not None and not self._progress.cancelled.is_set():
